@@ -1,0 +1,1 @@
+"""Learners, their tuning, and fitted models as plain arrays."""

@@ -1,0 +1,1 @@
+"""Ways to choose negative samples. `contract` says what a sampler is."""

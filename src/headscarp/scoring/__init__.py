@@ -1,0 +1,1 @@
+"""Folds, scores, the comparison of entries, and explanation."""

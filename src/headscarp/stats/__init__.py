@@ -1,0 +1,1 @@
+"""Natural breaks, bivariate weights and factor screening."""

@@ -1,0 +1,1 @@
+"""What to do (`config`), and the one pipeline that does it."""

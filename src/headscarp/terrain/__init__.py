@@ -1,0 +1,1 @@
+"""Terrain factors: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Mapping units other than cells, and the aggregation of layers into them."""
