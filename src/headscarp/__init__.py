@@ -1,1 +1,39 @@
+"""Landslide susceptibility maps from a DEM and an inventory, scored on ground that the model never saw.
+
+`Study` runs the whole pipeline. The other names are its stages, on arrays and (Geo)DataFrames.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Result",
+    "Sampler",
+    "SpatialFolds",
+    "Study",
+    "Task",
+    "Units",
+    "bivariate_weights",
+    "natural_breaks",
+    "predict",
+    "read_dem",
+    "scores",
+    "slope_units",
+    "terrain_factors",
+]
+
+if TYPE_CHECKING:
+    from headscarp.api import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    """The names load at first use, so that the command starts fast."""
+    if name not in __all__:
+        raise AttributeError(f"module 'headscarp' has no attribute '{name}'")
+    return getattr(import_module("headscarp.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

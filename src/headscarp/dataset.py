@@ -211,7 +211,9 @@ class Sample:
     def take(self, rows: Array) -> "Sample":
         """Some of the rows of `units`."""
         rows, count = np.sort(rows), len(self.positives)
-        return Sample(self.positives.take(rows[rows < count]), self.negatives.take(rows[rows >= count] - count), self.background)
+        return Sample(
+            self.positives.take(rows[rows < count]), self.negatives.take(rows[rows >= count] - count), self.background
+        )
 
     def even(self, rng: np.random.Generator, most: int | None = None) -> "Sample":
         """As many of one class as of the other, and at most `most` of each."""

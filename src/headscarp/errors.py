@@ -28,6 +28,12 @@ class Notes:
         if text not in self.remarks:
             self.remarks.append(text)
 
+    def lines(self) -> list[str]:
+        return [
+            *(f"Dropped {what}: {count:,}" for what, count in self.dropped.items()),
+            *(f"Note: {r}" for r in self.remarks),
+        ]
+
 
 def plain(name: object) -> str:
     """A name without its case and its stray spaces."""

@@ -55,12 +55,18 @@ class Executor:
         outcomes = self._outcomes(task, items, needs)
         yield from self._progress(outcomes, len(items), stage) if stage and items else outcomes
 
-    def each(self, task: Callable[[Item], Any], items: Sequence[Item], stage: str = "", needs: Needs = "memory") -> None:
+    def each(
+        self, task: Callable[[Item], Any], items: Sequence[Item], stage: str = "", needs: Needs = "memory"
+    ) -> None:
         deque(self.map(task, items, stage, needs), maxlen=0)
+
+    def track(self, items: Sequence[Item], stage: str) -> Iterable[Item]:
+        """Items that the caller works through one by one, as a stage."""
+        return self._progress(items, len(items), stage)
 
     def step(self, task: Callable[[], Outcome], stage: str) -> Outcome:
         """Run one task here, as a stage of its own."""
-        (outcome,) = self._progress((task() for _ in range(1)), 1, stage)
+        (outcome,) = [task() for _ in self.track([None], stage)]
         return outcome
 
     def _outcomes(self, task: Callable[[Item], Outcome], items: Sequence[Item], needs: Needs) -> Iterator[Outcome]:
@@ -125,5 +131,7 @@ def _connect(address: str) -> Any:
         client.wait_for_workers(1, timeout=30)
     except TimeoutError:
         client.close()
-        raise InputError(f"the scheduler at {address} has no workers. Start some with `dask worker {address}`") from None
+        raise InputError(
+            f"the scheduler at {address} has no workers. Start some with `dask worker {address}`"
+        ) from None
     return client

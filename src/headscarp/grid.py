@@ -13,6 +13,7 @@ from pyproj import CRS, Transformer
 from headscarp.arrays import Array
 
 TILE = 512
+PLAN = CRS('LOCAL_CS["metres",UNIT["metre",1]]')  # for coordinates in metres that have no place on Earth
 _LATTICE = 33  # points along each side at which a projection's distortion is measured
 
 
@@ -88,6 +89,11 @@ class Grid:
         left, bottom, right, top = bounds
         shape = max(ceil((top - bottom) / step[1] - 1e-3), 1), max(ceil((right - left) / step[0] - 1e-3), 1)
         return cls(shape, Affine(step[0], 0, left, 0, -step[1], top), crs)
+
+    @classmethod
+    def plain(cls, shape: tuple[int, ...], cell_size: float) -> "Grid":
+        """Square north-up cells in metres, with no place on Earth."""
+        return cls((shape[0], shape[1]), Affine(cell_size, 0, 0, 0, -cell_size, shape[0] * cell_size), PLAN)
 
     @property
     def size(self) -> int:
@@ -174,7 +180,7 @@ class Grid:
         t = self.transform
         nominal = np.array([[t.a, t.b], [t.d, t.e]])[..., None, None] * self.crs.axis_info[0].unit_conversion_factor
         geod = self.crs.get_geod()
-        if geod is None:  # a site's own engineering grid
+        if geod is None:
             return nominal
         to_degrees = Transformer.from_crs(self.crs, 4326, always_xy=True)
         columns, rows = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.shape[::-1]))

@@ -12,9 +12,9 @@ from pyproj import CRS, Transformer
 
 from headscarp.arrays import Array
 from headscarp.dataset import Factor, Units
-from headscarp.grid import Grid, Tile
+from headscarp.grid import PLAN, Grid, Tile
 from headscarp.io.tiles import Tiles
-from headscarp.io.vectors import Burner
+from headscarp.io.vectors import Burner, anchor_xy
 
 MAPPED, SURVEYED = 1, 2  # a cell's status; 0 is off the map
 
@@ -103,6 +103,10 @@ class Cells:
         cells = self.grid.cells_at(x, y)
         return np.where((cells >= 0) & (self.status.at(cells.clip(0))[0] >= status), cells, -1)
 
+    def positions(self, ids: Array) -> Array:
+        """The units' x and y in the grid's CRS."""
+        return np.array(self.grid.centres(ids))
+
     def canvas(self, pixels: int) -> Canvas:
         return _canvas(self, self.grid.part(self.extent).coarsened(pixels))
 
@@ -139,9 +143,11 @@ class Polygons:
         """The DEM's grid, or a fine one around the units if they have a place on Earth or on a plan."""
         if self.cells or not np.isfinite(self.all.xy).any():
             return self.cells.grid if self.cells else None
-        crs, (left, bottom, right, top) = self.frame.crs or CRS('LOCAL_CS["metres",UNIT["metre",1]]'), self.frame.total_bounds
+        crs, (left, bottom, right, top) = self.frame.crs or PLAN, self.frame.total_bounds
         step = (max(right - left, top - bottom) or 1) / 4000
-        return Grid.covering((left - 20 * step, bottom - 20 * step, right + 20 * step, top + 20 * step), (step, step), crs)
+        return Grid.covering(
+            (left - 20 * step, bottom - 20 * step, right + 20 * step, top + 20 * step), (step, step), crs
+        )
 
     def select(self, ids: Array) -> Units:
         return self.all.take(ids)
@@ -156,15 +162,27 @@ class Polygons:
             ids[self.cells.ids_at(x, y, status) < 0] = -1
         return np.where((status == SURVEYED) & (self.all.weight[ids] == 0), -1, ids)
 
+    def positions(self, ids: Array) -> Array:
+        """The x and y, in the grid's CRS, of a point inside each unit."""
+        distinct, which = np.unique(ids, return_inverse=True)
+        return anchor_xy(self.geometry[distinct])[:, which]
+
     def canvas(self, pixels: int) -> Canvas | None:
         if self.cells and self.labels:
             picture = self.cells.canvas(pixels)
-            return replace(picture, ids=np.where(picture.ids >= 0, self.labels.at(picture.ids.ravel().clip(0)).reshape(picture.ids.shape) - 1, -1))
+            return replace(
+                picture,
+                ids=np.where(
+                    picture.ids >= 0, self.labels.at(picture.ids.ravel().clip(0)).reshape(picture.ids.shape) - 1, -1
+                ),
+            )
         if self.grid is None:
             return None
         grid = self.grid.coarsened(pixels)
         if self.has_outlines:
-            return Canvas(grid, np.nan_to_num(Burner(self.geometry, self.all.ids, grid)(grid.whole), nan=-1).astype(int))
+            return Canvas(
+                grid, np.nan_to_num(Burner(self.geometry, self.all.ids, grid)(grid.whole), nan=-1).astype(int)
+            )
         return Canvas(grid, self._nearest(grid))
 
     def in_input_order(self, columns: dict[str, Array]) -> gpd.GeoDataFrame:

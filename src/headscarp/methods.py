@@ -27,12 +27,22 @@ class Method(NamedTuple):
 
 
 SAMPLERS = {
-    "background": Method("sampling.chance:background", "Barbet-Massin 2012, Valavi 2021", "A large sample of all surveyed ground, by area"),
+    "background": Method(
+        "sampling.chance:background",
+        "Barbet-Massin 2012, Valavi 2021",
+        "A large sample of all surveyed ground, by area",
+    ),
     "random": Method("sampling.chance:random", "all five papers", "Uniformly from the pool"),
-    "task-specific": Method("sampling.similarity:task_specific", "Minjiang", "The nearest and farthest in factor space, and a share between"),
+    "task-specific": Method(
+        "sampling.similarity:task_specific", "Minjiang", "The nearest and farthest in factor space, and a share between"
+    ),
     "easy": Method("sampling.similarity:easy", "Minjiang", "The farthest in factor space"),
     "hard": Method("sampling.similarity:hard", "Minjiang", "The nearest in factor space"),
-    "outside-buffer": Method("sampling.spatial:outside_buffer", "Minjiang, Anxi, Yongxin, Henan", "At random beyond a distance from the landslides"),
+    "outside-buffer": Method(
+        "sampling.spatial:outside_buffer",
+        "Minjiang, Anxi, Yongxin, Henan",
+        "At random beyond a distance from the landslides",
+    ),
     "buffer-ring": Method("sampling.spatial:buffer_ring", "Minjiang", "At random in a ring around the landslides"),
     "regular-grid": Method("sampling.spatial:regular_grid", "Yongxin", "One unit from each cell of a lattice"),
     "factor-rule": Method("sampling.rules:factor_rule", "Anxi", "At random where a rule holds, given or found"),
@@ -41,9 +51,15 @@ SAMPLERS = {
     "cf": Method("sampling.low_zones:cf", "Yongxin", "From the low zones of a certainty-factor map"),
     "eiv": Method("sampling.low_zones:eiv", "Henan", "As iv, with factors chosen and weighted by a forest"),
     "stratified": Method("sampling.chance:stratified", "Xiangtan", "In proportion within strata"),
-    "pu-bagging": Method("sampling.low_zones:pu_bagging", "Gu 2024", "Units that bagged trees score low while out of bag"),
-    "mahalanobis": Method("sampling.similarity:mahalanobis", "Rabby 2023", "At random beyond a chi-square cut-off from the landslides"),
-    "bias-matched": Method("sampling.chance:bias_matched", "target-group sampling", "With the landslides' distribution of one factor"),
+    "pu-bagging": Method(
+        "sampling.low_zones:pu_bagging", "Gu 2024", "Units that bagged trees score low while out of bag"
+    ),
+    "mahalanobis": Method(
+        "sampling.similarity:mahalanobis", "Rabby 2023", "At random beyond a chi-square cut-off from the landslides"
+    ),
+    "bias-matched": Method(
+        "sampling.chance:bias_matched", "target-group sampling", "With the landslides' distribution of one factor"
+    ),
     "given": Method("sampling.chance:given", "the user", "The inventory's own absences (--label)"),
 }
 MODELS = {
@@ -97,6 +113,11 @@ def parse(text: str) -> list[Choice]:
     if prod(map(len, sweeps.values())) > _MOST_IN_A_SWEEP:
         raise InputError(f"'{text}' sweeps more than {_MOST_IN_A_SWEEP} combinations. Give fewer values")
     return [Choice(plain(name), dict(zip(sweeps, values))) for values in product(*sweeps.values())]
+
+
+def setting(default: Any, about: str) -> Any:
+    """A field of a dataclass of settings, with the words that the docs and the study template give it."""
+    return field(default=default, metadata={"about": about})
 
 
 def settings_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -27,7 +27,10 @@ def dumps(content: Any) -> bytes:
             numbers.write(value.astype(dtype).tobytes())
             return {"array": dtype.str, "shape": value.shape, "start": start}
         if is_dataclass(value):
-            return {"type": type(value).__name__, "fields": {f.name: pack(getattr(value, f.name)) for f in fields(value)}}
+            return {
+                "type": type(value).__name__,
+                "fields": {f.name: pack(getattr(value, f.name)) for f in fields(value)},
+            }
         if isinstance(value, dict):
             return {"fields": {key: pack(each) for key, each in value.items()}}
         if isinstance(value, list | tuple):
@@ -53,7 +56,9 @@ def loads(data: bytes, types: Iterable[type]) -> Any:
         if value.get("array") in _DTYPES:
             count = int(np.prod(value["shape"]))
             return np.frombuffer(numbers, value["array"], count, value["start"]).reshape(value["shape"]).copy()
-        return (allowed[value["type"]] if "type" in value else dict)(**{k: unpack(v) for k, v in value["fields"].items()})
+        return (allowed[value["type"]] if "type" in value else dict)(
+            **{k: unpack(v) for k, v in value["fields"].items()}
+        )
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -61,5 +66,15 @@ def loads(data: bytes, types: Iterable[type]) -> Any:
                 raise ValueError("it unpacks to more than 2 GiB")
             numbers = archive.read("numbers.bin")
             return unpack(json.loads(archive.read("contents.json")))
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError, OverflowError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+        OverflowError,
+    ) as error:
         raise DamagedArchive(str(error)) from None

@@ -13,11 +13,17 @@ from headscarp.grid import Grid
 
 # Pairs of column names, without case, units or punctuation. Longitude and latitude come first.
 _DEGREES = [
-    ("lon|long|lng|longitude|longitud|longitudine|londd|longdd|经度|經度|东经", "lat|latitude|latitud|latitudine|latdd|纬度|緯度|北纬")
+    (
+        "lon|long|lng|longitude|longitud|longitudine|londd|longdd|经度|經度|东经",
+        "lat|latitude|latitud|latitudine|latdd|纬度|緯度|北纬",
+    )
 ]
 _PAIRS = [
     *_DEGREES,
-    ("x|pointx|xcoord|coordx|xcoordinate|centroidx|xutm|utmx|x坐标|坐标x", "y|pointy|ycoord|coordy|ycoordinate|centroidy|yutm|utmy|y坐标|坐标y"),
+    (
+        "x|pointx|xcoord|coordx|xcoordinate|centroidx|xutm|utmx|x坐标|坐标x",
+        "y|pointy|ycoord|coordy|ycoordinate|centroidy|yutm|utmy|y坐标|坐标y",
+    ),
     ("easting|east|utme|rechtswert|东坐标", "northing|north|utmn|hochwert|北坐标"),
 ]
 _PART = r"(\d+(?:[.,]\d+)?)"

@@ -123,7 +123,9 @@ class Folder:
     @staticmethod
     def _listed(path: Path) -> dict[str, str]:
         files = json.loads(path.read_bytes()) if path.exists() else {}
-        return {name: digest for name, digest in files.items() if not Path(name).anchor and ".." not in Path(name).parts}
+        return {
+            name: digest for name, digest in files.items() if not Path(name).anchor and ".." not in Path(name).parts
+        }
 
 
 def _digest(path: Path) -> str:

@@ -125,6 +125,7 @@ class Dem:
 
     tiles: tuple[Raster, ...]
     grid: Grid
+    is_heights: bool = True  # False for a finished map that takes the DEM's place
 
     def read(self, tile: Tile) -> Array:
         target = self.grid.part(tile)
@@ -132,7 +133,7 @@ class Dem:
         for raster in self.tiles[1:]:
             np.copyto(z, raster.onto(target), where=np.isnan(z))
         low, high = np.fmin.reduce(z, None), np.fmax.reduce(z, None)
-        if low < -11_500 or high > 9_000:
+        if self.is_heights and (low < -11_500 or high > 9_000):
             raise InputError(
                 f"{self.tiles[0].name}: a height of {low if low < -11_500 else high:g} m is not on this planet. "
                 "Tag that value as nodata, or give --height-unit if the heights are not in metres"
@@ -151,7 +152,9 @@ def open_raster(source: Source, fallback: CRS | None = None, option: str = "") -
         if file.subdatasets:
             variables = {entry.rpartition(":")[2]: entry for entry in file.subdatasets}
             if not source.layer:
-                raise InputError(f"{name} holds {', '.join(variables)}. Name one, as in {name}::{next(iter(variables))}")
+                raise InputError(
+                    f"{name} holds {', '.join(variables)}. Name one, as in {name}::{next(iter(variables))}"
+                )
             driver = file.subdatasets[0].partition(":")[0].upper()
             name = f'{driver}:"{name}":{choose(source.layer, variables, f"variable of {name}")}'
     with _opened(name) as file:
@@ -196,6 +199,11 @@ def open_dem(
     fallback = parse_crs(crs) if crs else None
     opened = [open_raster(source, fallback, ", or give --dem-crs") for source in expand(sources)]
     tiles = tuple(_as_heights(raster, height_unit, notes) for raster in opened)
+    return Dem(tiles, working_grid(tiles, resolution))
+
+
+def working_grid(tiles: Sequence[Raster], resolution: float | None = None) -> Grid:
+    """A north-up grid that covers the tiles, in the CRS of the first and, by default, with its cells."""
     first = tiles[0].grid
     corners = np.array(
         [
@@ -215,7 +223,7 @@ def open_dem(
     limits.require_within(grid.size, limits.CELLS, f"{tiles[0].name}: cells", "Use a coarser --resolution")
     if min(grid.shape) < 3:
         raise InputError(f"{tiles[0].name}: {grid.shape[0]} by {grid.shape[1]} cells are too few to have slopes")
-    return Dem(tiles, grid)
+    return grid
 
 
 def expand(sources: Sequence[Source]) -> list[Source]:
@@ -242,7 +250,9 @@ def _as_heights(raster: Raster, height_unit: str | None, notes: Notes) -> Raster
     if not unit and "foot" in raster.grid.crs.axis_info[0].unit_name.lower():
         notes.remark("The DEM's coordinates are in feet; its heights were read as metres (see --height-unit).")
     factor = _FOOT if any(word in unit for word in ("ft", "foot", "feet")) else 1
-    raster = replace(raster, fills=(*raster.fills, -999, 9999), scale=raster.scale * factor, offset=raster.offset * factor)
+    raster = replace(
+        raster, fills=(*raster.fills, -999, 9999), scale=raster.scale * factor, offset=raster.offset * factor
+    )
     if _zero_is_fill(raster):
         notes.remark(f"{Path(raster.name).name}: zeros far below the rest of the ground were taken as nodata.")
         return replace(raster, fills=(*raster.fills, 0))

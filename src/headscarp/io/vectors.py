@@ -28,7 +28,6 @@ from headscarp.io.rasters import open_raster, parse_crs
 from headscarp.io.source import VECTORS, Source
 from headscarp.io.tables import decode, read_table, with_numbers
 
-
 REACH = 2  # features that distances are measured to may lie up to so many times the DEM's size away from it
 
 
@@ -152,7 +151,12 @@ class Burner:
         parts, owner = shapely.get_parts(pieces, return_index=True)
         flat = (shapely.get_type_id(parts) == 3) & ~shapely.is_empty(parts)
         if flat.any():
-            rasterize(zip(_mappings(parts[flat]), self._values[near][owner[flat]]), out=result, transform=part.transform, all_touched=self._touched)
+            rasterize(
+                zip(_mappings(parts[flat]), self._values[near][owner[flat]]),
+                out=result,
+                transform=part.transform,
+                all_touched=self._touched,
+            )
         return result
 
 

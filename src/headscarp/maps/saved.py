@@ -1,14 +1,14 @@
 """The model file: a fitted model with all that it takes to map other ground, as JSON and raw numbers."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from headscarp.arrays import Array
 from headscarp.dataset import Factor
-from headscarp.errors import InputError
+from headscarp.errors import InputError, Notes, plain
 from headscarp.io import archive
 from headscarp.maps.trust import Applicability
 from headscarp.maps.zones import NAMES, Zones
@@ -50,17 +50,32 @@ class SavedModel:
             ) from None
         return saved
 
-    def aligned(self, factors: tuple[Factor, ...], values: Array) -> Array:
-        """Another ground's values in the model's order and class numbers. A class that it never saw is a gap."""
-        rows = {factor.name: row for row, factor in enumerate(factors)}
-        result = np.full((len(self.model.factors), values.shape[1]), np.nan, np.float32)
-        for row, factor in enumerate(self.model.factors):
-            if factor.name in rows:
-                result[row], other = values[rows[factor.name]], factors[rows[factor.name]]
-                if factor.kind == "class":
-                    known = {name: n for n, name in enumerate(factor.classes)}
-                    result[row] = np.array([*(known.get(c, np.nan) for c in other.classes), np.nan])[other.classify(result[row])]
-        return result
+    def require(self, factors: Sequence[Factor]) -> dict[int, int]:
+        """Where each factor that the model reads is among these. A missing one is refused by name."""
+        rows = {(plain(factor.name), factor.kind == "class"): row for row, factor in enumerate(factors)}
+        wanted = {row: self.model.factors[row] for row in self.model.rows}
+        if missing := [f for f in wanted.values() if (plain(f.name), f.kind == "class") not in rows]:
+            raise InputError(
+                f"the model needs {', '.join(f.name for f in missing)}, which this ground lacks. "
+                f"Give {' '.join(map(_option_for, missing))}, or a table with such columns"
+            )
+        return {row: rows[plain(f.name), f.kind == "class"] for row, f in wanted.items()}
+
+    def adapted(self, factors: tuple[Factor, ...], notes: Notes) -> "SavedModel":
+        """The same model for ground with these factors. Classes go by name, and one that it never saw is a gap."""
+        rows = self.require(factors)
+        codes = {}
+        for row, other in rows.items():
+            if factors[other].kind == "class":
+                known = {name: n for n, name in enumerate(self.model.factors[row].classes)}
+                codes[row] = np.array([known.get(name, np.nan) for name in factors[other].classes])
+                notes.drop(
+                    f"classes of {factors[other].name} that the model never saw, and takes as gaps",
+                    np.isnan(codes[row]).sum(),
+                )
+        model = replace(self.model, factors=factors, inputs=self.model.inputs.moved(rows, codes))
+        domain = self.applicability and replace(self.applicability, space=self.applicability.space.moved(rows, codes))
+        return replace(self, model=model, applicability=domain)
 
     def _is_sound(self) -> bool:
         model, trust = self.model, self.applicability
@@ -69,7 +84,12 @@ class SavedModel:
         sound = sound and (trust is None or trust.space.is_sound(rows)) and len(self.zones.edges) + 1 in NAMES
         named = isinstance(self.hazard, str) and all(isinstance(factor.name, str) for factor in model.factors)
         blank = np.zeros((rows, 2), np.float32)
-        return sound and named and np.isfinite(model.predict(blank)).all() and (not trust or len(trust(blank, model.factors)) == 2)
+        return (
+            sound
+            and named
+            and np.isfinite(model.predict(blank)).all()
+            and (not trust or len(trust(blank, model.factors)) == 2)
+        )
 
 
 def is_storable(value: Any) -> bool:
@@ -83,3 +103,10 @@ def _predictor_is_sound(predictor: Any, inputs: int) -> bool:
     if isinstance(predictor, Blend):
         return all(_predictor_is_sound(member, inputs) for member in predictor.members)
     return isinstance(predictor, STORABLE) and (not hasattr(predictor, "is_sound") or predictor.is_sound(inputs))
+
+
+def _option_for(factor: Factor) -> str:
+    kind, _, name = factor.name.partition("_")
+    if kind in ("distance", "count") and name:
+        return f"--{kind} {name}=FILE"
+    return f"--{'category' if factor.kind == 'class' else 'factor'} {factor.name}=FILE"

@@ -38,7 +38,9 @@ class Applicability:
         """FAMILIAR, UNFAMILIAR or INCOMPLETE for each unit. Level ground has no aspect, which is no gap."""
         unlike = _nearest(self.reference, self.space(values)) > self.threshold
         rows = [row for row in np.unique(self.space.source) if factors[row].kind != "aspect"]
-        return np.where(np.isnan(values[rows]).any(0), INCOMPLETE, np.where(unlike, UNFAMILIAR, FAMILIAR)).astype(np.uint8)
+        return np.where(np.isnan(values[rows]).any(0), INCOMPLETE, np.where(unlike, UNFAMILIAR, FAMILIAR)).astype(
+            np.uint8
+        )
 
 
 def _nearest(reference: Array, x: Array) -> Array:

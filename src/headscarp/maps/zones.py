@@ -40,7 +40,9 @@ class Zoning:
                 return cls(method, len(at) + 1, tuple(numbers))
             raise InputError(f"zones '{text}': give two or four rising thresholds, as in thresholds:at=0.3,0.7")
         if len(choices) > 1 or set(settings) - {"classes"} or settings.get("classes", 5) not in NAMES:
-            raise InputError(f"zones '{text}': the only setting is the number of classes, as in {method}:classes=3 or 5")
+            raise InputError(
+                f"zones '{text}': the only setting is the number of classes, as in {method}:classes=3 or 5"
+            )
         return cls(method, int(settings.get("classes", 5)))
 
     def edges(self, values: Array, area: Array, landslides: Array) -> Array:
@@ -76,8 +78,8 @@ class Zones:
     def totals(self, scores: Array, weights: Array | None = None) -> Array:
         return np.bincount(self(scores), weights, len(self.names) + 1)[1:]
 
-    def table(self, area: Array, units: Array, landslides: Array, ground: Array) -> pd.DataFrame:
-        """`area` and `units` are the whole map's. Landslides are set against `ground`, the part that was surveyed."""
+    def table(self, area: Array, units: Array, landslides: Array, ground: Array, surveyed: Array) -> pd.DataFrame:
+        """`area` and `units` are the whole map's. Landslides are set against the surveyed `ground` and units."""
         ground_share, share = ground / ground.sum(), landslides / landslides.sum()
         with np.errstate(invalid="ignore", divide="ignore"):
             columns = {
@@ -85,7 +87,7 @@ class Zones:
                 **{"area_km2": area / 1e6, "units": units.round().astype(np.int64), "area_share": area / area.sum()},
                 **{"surveyed_share": ground_share, "landslides": landslides, "landslide_share": share},
                 "frequency_ratio": share / ground_share,
-                "landslides_per_unit": landslides / (ground_share * ground.sum()) * area / units,
+                "landslides_per_unit": landslides / surveyed,
             }
         return pd.DataFrame(columns)
 
@@ -96,7 +98,9 @@ def held_out_landslides(curve: Array, ground: Array, landslides: float) -> Array
     return landslides * np.diff(np.interp(from_top, SHARES, curve))[::-1]
 
 
-def agreement(zones: Zones, found: Array, grades: Array, classes: Sequence[str], weights: Array) -> tuple[pd.DataFrame, float]:
+def agreement(
+    zones: Zones, found: Array, grades: Array, classes: Sequence[str], weights: Array
+) -> tuple[pd.DataFrame, float]:
     """A survey's grades against the zones, as a table of counts and Cohen's kappa."""
     ranks = [_GRADES.get(plain(name).removesuffix("易发").removesuffix(" susceptibility")) for name in classes]
     if all(name.isdecimal() and 1 <= int(name) <= len(zones.names) for name in classes):
@@ -122,20 +126,31 @@ def probes(features: gpd.GeoDataFrame, names: pd.Series | None, step: float) -> 
     geometry, dimensions = features.geometry.to_numpy(), shapely.get_dimensions(features.geometry.to_numpy())
     label = np.full(len(geometry), "") if names is None else (names.fillna("(no name)") + ": ").to_numpy(str)
     counted = np.flatnonzero((dimensions == 0) | ((dimensions == 2) & (names is None)))
-    points, owner = shapely.get_coordinates(np.where(dimensions == 0, geometry, shapely.point_on_surface(geometry))[counted], return_index=True)
+    points, owner = shapely.get_coordinates(
+        np.where(dimensions == 0, geometry, shapely.point_on_surface(geometry))[counted], return_index=True
+    )
     parts = [(points, np.ones(len(points)), np.char.add(label[counted][owner], "number"))]
     lines, line_owner = shapely.get_parts(geometry[dimensions == 1], return_index=True)
-    corners, owner = shapely.get_coordinates(shapely.segmentize(lines, max(step, shapely.length(lines).sum() / 2e6)), return_index=True)
+    corners, owner = shapely.get_coordinates(
+        shapely.segmentize(lines, max(step, shapely.length(lines).sum() / 2e6)), return_index=True
+    )
     same = owner[1:] == owner[:-1]
     lengths, owner = np.hypot(*np.diff(corners, axis=0).T)[same], line_owner[owner[1:][same]]
-    parts.append((((corners[1:] + corners[:-1]) / 2)[same], lengths / 1e3, np.char.add(label[dimensions == 1][owner], "km")))
+    parts.append(
+        (((corners[1:] + corners[:-1]) / 2)[same], lengths / 1e3, np.char.add(label[dimensions == 1][owner], "km"))
+    )
     areas = np.flatnonzero((dimensions == 2) & (names is not None))
     step = max(step, np.sqrt(shapely.area(shapely.envelope(geometry[areas])).sum() / 2e6))
     for n in areas:
         left, bottom, right, top = geometry[n].bounds
-        x, y = (v.ravel() for v in np.meshgrid(np.arange(left + step / 2, right, step), np.arange(bottom + step / 2, top, step)))
+        x, y = (
+            v.ravel()
+            for v in np.meshgrid(np.arange(left + step / 2, right, step), np.arange(bottom + step / 2, top, step))
+        )
         inside = np.column_stack([x, y])[shapely.contains_xy(geometry[n], x, y)]
         inside = inside if len(inside) else shapely.get_coordinates(shapely.point_on_surface(geometry[n]))
-        parts.append((inside, np.full(len(inside), geometry[n].area / 1e6 / len(inside)), np.full(len(inside), f"{label[n]}km²")))
+        parts.append(
+            (inside, np.full(len(inside), geometry[n].area / 1e6 / len(inside)), np.full(len(inside), f"{label[n]}km²"))
+        )
     xy, amounts, lines = map(np.concatenate, zip(*parts))
     return xy.T, amounts, lines

@@ -1,6 +1,6 @@
 """From factors to a model's inputs: gaps, classes and scaling, learned from training rows alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -50,11 +50,30 @@ class Curves:
             values[first + 1] += 4 * span
         return replace(self, x=x, y=y)
 
+    def moved(self, rows: Mapping[int, int], codes: Mapping[int, Array]) -> "Curves":
+        """The same curves on another table. `codes` gives, for a row of classes, the old number of each new class."""
+        columns: list[Column] = []
+        for n, row in enumerate(self.source):
+            x, y = (values[self.starts[n] : self.starts[n + 1]] for values in (self.x, self.y))
+            if row in codes:
+                y = Curves.of([(0, "", x, y, self.gap[n])])(codes[row][None])[0]
+                corner = (np.diff(y, prepend=np.nan) != 0) | (np.diff(y, append=np.nan) != 0)
+                x, y = np.flatnonzero(corner), y[corner]
+            elif row not in rows:
+                x, y = np.zeros(1), self.gap[n : n + 1]
+            columns.append((rows.get(row, 0), "", x, y, self.gap[n]))
+        return Curves.of(columns)
+
     def is_sound(self, rows: int) -> bool:
         """Whether these arrays are safe to run on so many rows."""
         sized = len(self.source) == len(self.gap) == len(self.starts) - 1 and len(self.x) == len(self.y)
         sized = sized and are_flat("i", self.source, self.starts) and are_flat("f", self.x, self.y, self.gap)
-        ordered = sized and self.starts[0] == 0 and self.starts[-1] == len(self.x) and np.all(self.starts[1:] > self.starts[:-1])
+        ordered = (
+            sized
+            and self.starts[0] == 0
+            and self.starts[-1] == len(self.x)
+            and np.all(self.starts[1:] > self.starts[:-1])
+        )
         return bool(ordered and np.all((self.source >= 0) & (self.source < rows)))
 
 

@@ -55,7 +55,9 @@ def _assess(problem: Problem, names: Array) -> tuple[float, pd.Series]:
 
     scores, shares = [], []
     for train, test in problem.folds(3):
-        forest = RandomForestClassifier(40, max_depth=8, min_samples_leaf=4, random_state=problem.seed).fit(**train.arguments)
+        forest = RandomForestClassifier(40, max_depth=8, min_samples_leaf=4, random_state=problem.seed).fit(
+            **train.arguments
+        )
         scores.append(auc(trees_of([forest])(test.x), 1 - test.y, test.y))
         shares.append(forest.feature_importances_)
     return float(np.mean(scores)), pd.Series(np.mean(shares, axis=0)).groupby(names, sort=False).sum()

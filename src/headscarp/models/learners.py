@@ -28,7 +28,9 @@ class Problem:
 
     @classmethod
     def of(cls, sample: Sample, inputs: Curves, seed: int) -> "Problem":
-        return cls(inputs(sample.units.values), sample.labels, sample.weights, sample.units.ids, seed, sample.background)
+        return cls(
+            inputs(sample.units.values), sample.labels, sample.weights, sample.units.ids, seed, sample.background
+        )
 
     @property
     def positives(self) -> int:
@@ -140,7 +142,9 @@ def ridge_logistic(problem: Problem, strength: float) -> Array:
     """Coefficients and then the intercept. Scaling the weights is scikit-learn's C, in every version of it."""
     from sklearn.linear_model import LogisticRegression
 
-    fitted = LogisticRegression(solver="newton-cholesky").fit(problem.x.T.astype(float), problem.y, problem.weight * strength)
+    fitted = LogisticRegression(solver="newton-cholesky").fit(
+        problem.x.T.astype(float), problem.y, problem.weight * strength
+    )
     return np.append(fitted.coef_[0], fitted.intercept_)
 
 
@@ -151,7 +155,10 @@ def _logistic(problem: Problem, *, C: float = 1) -> Predictor:
 def additive(problem: Problem, *, C: float = 0.3, knots: int = 8) -> Predictor:
     """Each input gets a line and a ramp between each two knots. Penalising the ramps keeps its curve smooth."""
     corners = [np.linspace(row.min(), row.max(), min(max(knots, 2), len(np.unique(row[::7])) + 1)) for row in problem.x]
-    bases = [np.vstack([np.linspace(0, 1, len(x)), np.tri(len(x)).T[1:] * (len(x) > 3)])[: len(x) if len(x) > 3 else 1] for x in corners]
+    bases = [
+        np.vstack([np.linspace(0, 1, len(x)), np.tri(len(x)).T[1:] * (len(x) > 3)])[: len(x) if len(x) > 3 else 1]
+        for x in corners
+    ]
     terms = Curves.of([(n, "", x, y, 0) for n, (x, basis) in enumerate(zip(corners, bases)) for y in basis])
     *coefficients, intercept = ridge_logistic(replace(problem, x=terms(problem.x)), C)
     parts = np.split(np.array(coefficients), np.cumsum([len(basis) for basis in bases])[:-1])
@@ -194,7 +201,11 @@ FOREST = Learner(
     "min-max",
     presets=[{"max_depth": depth, "min_samples_leaf": leaf} for depth, leaf in ((12, 5), (8, 4), (4, 3))],
     grid={"max_depth": [4, 8, 12], "min_samples_leaf": [2, 5]},
-    lattice={"max_depth": [2, 3, 4, 6, 8, 12, 16], "min_samples_leaf": [1, 2, 4, 8, 16], "max_features": [0.1, 0.2, 0.35, 0.5]},
+    lattice={
+        "max_depth": [2, 3, 4, 6, 8, 12, 16],
+        "min_samples_leaf": [1, 2, 4, 8, 16],
+        "max_features": [0.1, 0.2, 0.35, 0.5],
+    },
     estimator="sklearn.ensemble:RandomForestClassifier",
 )
 BOOSTED_TREES = Learner(
@@ -227,7 +238,10 @@ SUPPORT_VECTORS = Learner(
     lattice={"C": _doublings(-4, 8), "gamma": _doublings(-9, 3)},
 )
 LOGISTIC = Learner(
-    _logistic, presets=[{"C": 1}, {"C": 0.5}, {"C": 0.1}], grid={"C": [0.01, 0.1, 1, 10]}, lattice={"C": _doublings(-9, 6)}
+    _logistic,
+    presets=[{"C": 1}, {"C": 0.5}, {"C": 0.1}],
+    grid={"C": [0.01, 0.1, 1, 10]},
+    lattice={"C": _doublings(-9, 6)},
 )
 ADDITIVE = Learner(
     additive, "rank", grid={"C": [0.03, 0.1, 0.3, 1]}, lattice={"C": _doublings(-7, 3, 1), "knots": [4, 6, 8, 12]}

@@ -47,7 +47,11 @@ class Model:
     def holding(self, row: int, value: float) -> "Model":
         """The same model with one factor held at a value everywhere."""
         held, constant = self.inputs.source == row, self.inputs(np.full((len(self.factors), 1), value))[:, 0]
-        y = np.where(np.repeat(held, np.diff(self.inputs.starts)), np.repeat(constant, np.diff(self.inputs.starts)), self.inputs.y)
+        y = np.where(
+            np.repeat(held, np.diff(self.inputs.starts)),
+            np.repeat(constant, np.diff(self.inputs.starts)),
+            self.inputs.y,
+        )
         return replace(self, inputs=replace(self.inputs, y=y, gap=np.where(held, constant, self.inputs.gap)))
 
 
@@ -66,7 +70,9 @@ def check(choice: Choice) -> None:
     methods.check_settings(replace(choice, settings={k: v for k, v in choice.settings.items() if k in known}), known)
 
 
-def fit(choice: Choice, sample: Sample, data: Dataset, hazard: str, seed: int, space: tuning.Space | None = None) -> Model:
+def fit(
+    choice: Choice, sample: Sample, data: Dataset, hazard: str, seed: int, space: tuning.Space | None = None
+) -> Model:
     """Fit a model to a sample. `data` is the training ground, which bivariate weights are counted on."""
     from sklearn.exceptions import ConvergenceWarning
 
@@ -109,9 +115,15 @@ def _fit(
     if tune:
         space = _unset(space or (learner.grid if tune == "grid" else learner.lattice), settings)
         objective, rng = tuning.cross_validated(learner.fit, problem, chosen), np.random.default_rng(seed)
-        best, history = tuning.grid_search(objective, space) if tune == "grid" else tuning.swarm(objective, space, particles, iterations, rng)
+        best, history = (
+            tuning.grid_search(objective, space)
+            if tune == "grid"
+            else tuning.swarm(objective, space, particles, iterations, rng)
+        )
         chosen |= best
-    return Model(data.factors, inputs, tuple(c[1] for c in columns), learner.fit(problem, **chosen), chosen, tuple(history))
+    return Model(
+        data.factors, inputs, tuple(c[1] for c in columns), learner.fit(problem, **chosen), chosen, tuple(history)
+    )
 
 
 def _unset(space: tuning.Space, settings: Mapping[str, Any]) -> tuning.Space:

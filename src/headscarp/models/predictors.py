@@ -51,7 +51,15 @@ class Trees:
             parts.append([column[order] for column in (tree.feature.clip(0), threshold, left + root, value)])
         feature, threshold, left, value = map(np.concatenate, zip(*parts))
         depths = np.array([tree.max_depth for tree in trees])
-        return cls(roots[:-1], depths, feature.astype(np.uint32), threshold, left.astype(np.uint32), value, np.array([start, is_chance], float))
+        return cls(
+            roots[:-1],
+            depths,
+            feature.astype(np.uint32),
+            threshold,
+            left.astype(np.uint32),
+            value,
+            np.array([start, is_chance], float),
+        )
 
     def __call__(self, x: Array) -> Array:
         total = self.link[0] + _walk(x, self.roots, self.depths, self.feature, self.threshold, self.left, self.value)
@@ -70,6 +78,24 @@ class Trees:
             and np.all((self.feature >= 0) & (self.feature < inputs))
             and np.all((self.left >= 0) & (self.left.astype(np.int64) + (self.threshold != np.inf) < nodes))
         )
+
+
+@dataclass(frozen=True)
+class SymmetricTrees:
+    """A sum of trees with one question for each level. The answers, read as a binary number, pick the leaf."""
+
+    feature: Array
+    threshold: Array
+    value: Array
+
+    def __call__(self, x: Array) -> Array:
+        return _answer(np.ascontiguousarray(x), self.feature, self.threshold, self.value)
+
+    def is_sound(self, inputs: int) -> bool:
+        trees, depth = self.feature.shape
+        shaped = self.threshold.shape == (trees, depth) and self.value.shape == (trees, 2**depth) and depth <= 8
+        typed = are_flat("i", self.feature.ravel()) and are_flat("f", self.threshold.ravel(), self.value.ravel())
+        return bool(shaped and typed and np.all((self.feature >= 0) & (self.feature < inputs)))
 
 
 @dataclass(frozen=True)
@@ -143,7 +169,7 @@ class Foreign:
         return self.classifier.decision_function(x.T)
 
 
-STORABLE = (Trees, Layers, Kernel, Additive, Blend)
+STORABLE = (Trees, SymmetricTrees, Layers, Kernel, Additive, Blend)
 
 
 @kernel
@@ -166,4 +192,22 @@ def _walk(x: Array, roots: Array, depths: Array, feature: Array, threshold: Arra
                     node[i] = left[n] + (block[feature[n] * np.uint32(BLOCK) + np.uint32(i)] > threshold[n])
             for i in range(count):
                 total[start + i] += value[node[i]]
+    return total
+
+
+@kernel
+def _answer(x: Array, feature: Array, threshold: Array, value: Array) -> Array:
+    BLOCK = 1024
+    total, leaf = np.zeros(x.shape[1], np.float32), np.empty(BLOCK, np.uint32)
+    for start in range(0, x.shape[1], BLOCK):
+        sums = total[start : start + BLOCK]
+        for tree in range(len(feature)):
+            leaf.fill(0)
+            for level in range(feature.shape[1]):
+                row, cut = x[feature[tree, level], start : start + BLOCK], threshold[tree, level]
+                for i in range(len(row)):
+                    leaf[i] = 2 * leaf[i] + (row[i] > cut)
+            leaves = value[tree]
+            for i in range(len(sums)):
+                sums[i] += leaves[leaf[i]]
     return total

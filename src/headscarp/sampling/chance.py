@@ -15,7 +15,7 @@ def random(task: Task) -> Units:
     return task.among(np.ones(len(task.pool), bool), "in the pool")
 
 
-def background(task: Task, *, size: int = 30_000) -> Units:
+def background(task: Task, *, size: int = 20_000) -> Units:
     """At least `size` units of all surveyed ground, with landslides or without, each weighted by its area."""
     data = task.data
     rows = np.flatnonzero(data.ground * (data.counts(task.hazard) == 0) if data.yes_no else data.ground)
@@ -41,7 +41,9 @@ def stratified(task: Task, *, by: str = "", grades: str = "") -> Units:
     stratum = np.zeros(len(pool), np.int64)
     for row in map(data.row, names):
         factor = data.factors[row]
-        stratum = np.unique(stratum * (len(factor.labels) + 1) + factor.classify(pool.values[row]), return_inverse=True)[1]
+        stratum = np.unique(
+            stratum * (len(factor.labels) + 1) + factor.classify(pool.values[row]), return_inverse=True
+        )[1]
     allowed = np.ones(len(pool), bool)
     if grades != "":
         if "grade" not in [factor.name for factor in data.factors]:

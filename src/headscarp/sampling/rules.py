@@ -12,7 +12,15 @@ from headscarp.errors import InputError, choose
 from headscarp.sampling.contract import Task
 from headscarp.stats.breaks import quantiles
 
-_OPERATORS = {"<=": operator.le, ">=": operator.ge, "!=": operator.ne, "==": operator.eq, "=": operator.eq, "<": operator.lt, ">": operator.gt}
+_OPERATORS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "==": operator.eq,
+    "=": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+}
 _CONDITION = re.compile(rf"([^<>=!]+)({'|'.join(_OPERATORS)})([^<>=!]+)")
 _FEW = 0.05  # the share of the landslides that a found rule may take in
 
@@ -26,8 +34,12 @@ def factor_rule(task: Task, *, rule: str = "") -> Units:
 def holds(rule: str, data: Dataset, units: Units) -> Array:
     """Conditions joined by `and` and `or`; `and` binds first. A gap meets no condition."""
     words = " ".join(rule.split())
-    alternatives = [re.split(" and ", part, flags=re.IGNORECASE) for part in re.split(" or ", words, flags=re.IGNORECASE)]
-    return reduce(operator.or_, (reduce(operator.and_, (_meets(c, data, units) for c in each)) for each in alternatives))
+    alternatives = [
+        re.split(" and ", part, flags=re.IGNORECASE) for part in re.split(" or ", words, flags=re.IGNORECASE)
+    ]
+    return reduce(
+        operator.or_, (reduce(operator.and_, (_meets(c, data, units) for c in each)) for each in alternatives)
+    )
 
 
 def find_rule(task: Task) -> str:

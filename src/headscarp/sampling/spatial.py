@@ -54,7 +54,9 @@ def _positives(task: Task) -> shapely.STRtree:
     """On cells, the landslides' own outlines; otherwise the units that hold them."""
     _require_positions(task)
     data = task.data
-    return shapely.STRtree(data.of(task.hazard)["geometry"].to_numpy() if data.cell_size else data.shapes(task.positives))
+    return shapely.STRtree(
+        data.of(task.hazard)["geometry"].to_numpy() if data.cell_size else data.shapes(task.positives)
+    )
 
 
 def _near(tree: shapely.STRtree, shapes: Array, distance: float) -> Array:

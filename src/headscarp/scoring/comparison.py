@@ -45,7 +45,9 @@ class Entry:
 
     @property
     def held_out(self) -> Score | None:
-        return Score.mean(self.fold_scores) if any(s.landslides for s in self.fold_scores) and not self.failure else None
+        return (
+            Score.mean(self.fold_scores) if any(s.landslides for s in self.fold_scores) and not self.failure else None
+        )
 
     @property
     def sample_measures(self) -> dict[str, float]:
@@ -59,7 +61,12 @@ class Entry:
 
 
 def compare(
-    bench: Bench, hazards: Sequence[str], samplers: Sequence[Choice], models: Sequence[Choice], repeats: int, run: Runner
+    bench: Bench,
+    hazards: Sequence[str],
+    samplers: Sequence[Choice],
+    models: Sequence[Choice],
+    repeats: int,
+    run: Runner,
 ) -> list[Entry]:
     """Score every entry `repeats` times, and mark each hazard's winner."""
     groups = {(h, str(s)): [Entry(h, s, m) for m in models] for h, s in product(hazards, samplers)}
@@ -81,7 +88,10 @@ def compare(
 def refit(entries: Sequence[Entry], bench: Bench, run: Runner, folds_too: bool) -> None:
     """Fit these entries on all landslides. With `folds_too`, the winners keep their folds' models as well."""
     work = [
-        (entry, Trial(entry.hazard, entry.sampler, (entry.learner,), entry.repeat if part == "final" else 0, part, True))
+        (
+            entry,
+            Trial(entry.hazard, entry.sampler, (entry.learner,), entry.repeat if part == "final" else 0, part, True),
+        )
         for entry in entries
         for part in ["final", *range(bench.folds[entry.hazard].count if folds_too and entry.winner else 0)]
         if part not in entry.fold_models
@@ -106,7 +116,17 @@ def table(entries: Sequence[Entry]) -> pd.DataFrame:
             row |= {name if name == "mean_smd" else f"sample_{name}": v for name, v in entry.sample_measures.items()}
         rows.append(row | {"winner": entry.winner, "failure": entry.failure})
     frame = pd.DataFrame(rows)
-    first = ["hazard", "sampler", "model", "held_out_auc", "held_out_c10", "held_out_a80", "sample_auc", "mean_smd", "winner"]
+    first = [
+        "hazard",
+        "sampler",
+        "model",
+        "held_out_auc",
+        "held_out_c10",
+        "held_out_a80",
+        "sample_auc",
+        "mean_smd",
+        "winner",
+    ]
     return frame.reindex(columns=list(dict.fromkeys([*first, *frame.columns.drop("failure"), "failure"])))
 
 

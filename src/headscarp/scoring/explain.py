@@ -30,7 +30,11 @@ def explain(model: Model, sample: Sample, rng: np.random.Generator, units: int =
     values, reference = (sample.even(rng, count // 2).units.values for count in (units, paths))
     names = [model.factors[row].name for row in model.rows]
     shap = shap_values(model, values, reference, rng)
-    return Explanation(float(model.predict(reference).mean()), pd.DataFrame(shap.T, columns=names), pd.DataFrame(values[model.rows].T, columns=names))
+    return Explanation(
+        float(model.predict(reference).mean()),
+        pd.DataFrame(shap.T, columns=names),
+        pd.DataFrame(values[model.rows].T, columns=names),
+    )
 
 
 def shap_values(model: Model, values: Array, reference: Array, rng: np.random.Generator) -> Array:
@@ -71,4 +75,6 @@ def coefficients(model: Model) -> pd.Series | None:
     """A linear model's log-odds per unit of each scaled input, and its intercept."""
     if not isinstance(model.predictor, Layers) or len(model.predictor.matrices) > 1:
         return None
-    return pd.Series(model.predictor.matrices[0][0], [*model.input_names, "(intercept)"], name="coefficient").rename_axis("input")
+    return pd.Series(
+        model.predictor.matrices[0][0], [*model.input_names, "(intercept)"], name="coefficient"
+    ).rename_axis("input")

@@ -27,7 +27,9 @@ class Blocks:
             keys = column << 20 | row
         else:
             keys = (lottery(units.ids, seed_of(self.seed, "blocks")) * 100).astype(np.int64)
-        return keys if self.row is None else keys | np.nan_to_num(units.values[self.row], nan=8191).astype(np.int64) << 44
+        return (
+            keys if self.row is None else keys | np.nan_to_num(units.values[self.row], nan=8191).astype(np.int64) << 44
+        )
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,14 @@ def by_date(data: Dataset, hazard: str, seed: int, date: pd.Timestamp) -> Folds:
             f"{hazard} has {before} dated records before {date:%Y-%m-%d} and {after} from then on. "
             "Split at a date that leaves at least 10 on each side"
         )
+    return replace(undivided(data, hazard), kind="date", date=date)
+
+
+def undivided(data: Dataset, hazard: str) -> Folds:
+    """All the ground as one fold, in blocks for the intervals."""
     blocks = _squares(data, hazard, 2, 0)
     keys = np.unique(blocks(data.units))
-    return Folds("date", blocks, keys, np.zeros(len(keys), int), date=date)
+    return Folds("none", blocks, keys, np.zeros(len(keys), int))
 
 
 def deal(landslides: Array, ground: Array, count: int, rng: np.random.Generator) -> Array:

@@ -39,7 +39,9 @@ class Score:
         aucs, counts = np.stack([part.resampled for part in parts], axis=1)
         resampled = np.array([(aucs * counts).sum(0) / np.maximum(counts.sum(0), 1e-30), counts.sum(0)])
         names = dict.fromkeys(name for part in parts for name in part.measures)
-        return cls(sum(weights), {n: average(n) for n in names}, np.average([p.curve for p in parts], 0, weights), resampled)
+        return cls(
+            sum(weights), {n: average(n) for n in names}, np.average([p.curve for p in parts], 0, weights), resampled
+        )
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -80,7 +82,9 @@ class HeldOutGround:
 
     def _measures(self, scores: Array, landslides: Array, stable: Array, rows: Array) -> tuple[dict[str, float], Array]:
         ground, units = self.data.ground[rows], self.data.units.weight[rows]
-        captured, covered, passed, hit, counted = ranking.curves(scores, landslides, ground, stable, landslides > 0, units)
+        captured, covered, passed, hit, counted = ranking.curves(
+            scores, landslides, ground, stable, landslides > 0, units
+        )
         measures = {"auc": float(np.trapezoid(captured, passed)), **ranking.capture(covered, captured)}
         measures["boyce"] = ranking.boyce(scores, ground, landslides)
         measures |= {f"units_{name}": value for name, value in ranking.capture(counted, hit).items()}
@@ -112,7 +116,9 @@ class HeldOutGround:
     def _draws(self) -> Array:
         """How often each block is drawn in each resampling: the same for every fold and every entry."""
         blocks = len(self.folds.keys)
-        return np.random.default_rng(seed_of(self.seed, "resampling")).multinomial(blocks, [1 / blocks] * blocks, RESAMPLES)
+        return np.random.default_rng(seed_of(self.seed, "resampling")).multinomial(
+            blocks, [1 / blocks] * blocks, RESAMPLES
+        )
 
 
 def _resampled(scores: Array, ground: Array, landslides: Array, block: Array, draws: Array) -> Array:
@@ -123,7 +129,9 @@ def _resampled(scores: Array, ground: Array, landslides: Array, block: Array, dr
     # Odd slots hold what ties with a level, and even slots what lies between two.
     slot = np.searchsorted(levels, scores, "left") + np.searchsorted(levels, scores, "right")
     shape = 2 * len(levels) + 1, len(present)
-    below, found = (np.bincount(slot * shape[1] + block, w, np.prod(shape)).reshape(shape) for w in (ground, landslides))
+    below, found = (
+        np.bincount(slot * shape[1] + block, w, np.prod(shape)).reshape(shape) for w in (ground, landslides)
+    )
     wins = np.einsum("rs,rs->r", draws @ found.T, draws @ (below.cumsum(0) - below / 2).T)
     count, extent = draws @ found.sum(0), draws @ below.sum(0)
     return np.array([wins / np.maximum(count * extent, 1e-30), count * (extent > 0)])

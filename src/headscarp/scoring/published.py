@@ -43,7 +43,12 @@ def classification(positives: Array, negatives: Array) -> dict[str, float]:
     tp, fp = int((positives > 0.5).sum()), int((negatives > 0.5).sum())
     fn, tn = p - tp, n - fp
     return {
-        **{"auc": auc, "auc_error": error, "auc_low": max(auc - 1.96 * error, 0), "auc_high": min(auc + 1.96 * error, 1)},
+        **{
+            "auc": auc,
+            "auc_error": error,
+            "auc_low": max(auc - 1.96 * error, 0),
+            "auc_high": min(auc + 1.96 * error, 1),
+        },
         **{"accuracy": (tp + tn) / (p + n), "precision": tp / max(tp + fp, 1), "recall": tp / p, "specificity": tn / n},
         **{"f1": 2 * tp / (2 * tp + fp + fn), "kappa": ranking.kappa(np.array([[tp, fn], [fp, tn]]))},
         **{"tp": tp, "fn": fn, "fp": fp, "tn": tn},

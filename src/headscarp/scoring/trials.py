@@ -83,11 +83,15 @@ class Bench:
 
     def _sample_scores(self, trial: Trial, data: Dataset, sample: Sample, seed: int) -> tuple[Outcome, ...]:
         training, test = published.split(sample, np.random.default_rng(seed))
-        seen = data.with_records(np.isin(data.records["unit"], training.positives.ids) | (data.records["hazard"] != trial.hazard).to_numpy())
+        seen = data.with_records(
+            np.isin(data.records["unit"], training.positives.ids) | (data.records["hazard"] != trial.hazard).to_numpy()
+        )
         separation = published.mean_smd(sample, data, trial.sampler.settings.get("codes") == "plain")
         outcomes = []
         for choice in trial.models:
-            score = published.score(self._fit(choice, training, seen, trial.hazard, seed), test, self.scored, trial.hazard)
+            score = published.score(
+                self._fit(choice, training, seen, trial.hazard, seed), test, self.scored, trial.hazard
+            )
             score.measures["mean_smd"] = separation
             outcomes.append(Outcome(sample=score))
         return tuple(outcomes)
@@ -99,5 +103,9 @@ class Bench:
         # The bias is held where most landslides were seen, as if all ground had been looked at as closely.
         values = sample.positives.values[self.bias]
         known, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-        usual = known[counts.argsort()[-1:]] if data.factors[self.bias].kind == "class" else quantiles(values, np.array([0.5]))
+        usual = (
+            known[counts.argsort()[-1:]]
+            if data.factors[self.bias].kind == "class"
+            else quantiles(values, np.array([0.5]))
+        )
         return model.holding(self.bias, usual[0] if len(usual) else np.nan)

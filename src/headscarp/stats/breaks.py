@@ -42,7 +42,9 @@ def quantiles(values: Array, shares: Array, weights: Array | None = None) -> Arr
         return np.empty(0)
     if weights is not None and not weights[known].any():
         weights = None
-    return np.quantile(values[known], shares, method="inverted_cdf", weights=None if weights is None else weights[known])
+    return np.quantile(
+        values[known], shares, method="inverted_cdf", weights=None if weights is None else weights[known]
+    )
 
 
 def edges(values: Array, classes: int, method: str, weights: Array | None = None) -> Array:

@@ -18,7 +18,18 @@ from headscarp.io import archive
 from headscarp.io.tiles import write_whole
 
 Value = TypeVar("Value")
-LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "rasterio", "pyogrio", "geopandas", "shapely", "pyproj")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "pandas",
+    "scikit-learn",
+    "rasterio",
+    "pyogrio",
+    "geopandas",
+    "shapely",
+    "pyproj",
+)
 MOST_BYTES = 8 * 2**30
 _HASHED_BYTES = 2**30  # a larger file is known by its size and its times
 
@@ -50,7 +61,11 @@ def digest(*identity: Any) -> str:
             for each in value:
                 add(each)
         else:
-            hasher.update(value if isinstance(value, bytes) else (value.to_wkt() if isinstance(value, CRS) else repr(value)).encode())
+            hasher.update(
+                value
+                if isinstance(value, bytes)
+                else (value.to_wkt() if isinstance(value, CRS) else repr(value)).encode()
+            )
 
     add(identity)
     return hasher.hexdigest()[:32]

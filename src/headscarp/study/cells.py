@@ -94,7 +94,9 @@ def with_factors(cells: Cells, opened: Opened, shop: Workshop) -> Cells:
         if gaps == mapped:
             raise InputError(f"{plan.source.path} has no values on the DEM's ground. Check its CRS and its nodata")
         if layer.factor.used and gaps:
-            shop.notes.remark(f"{layer.factor.name} has no value on {gaps / mapped:.1%} of the map; the other factors score that ground.")
+            shop.notes.remark(
+                f"{layer.factor.name} has no value on {gaps / mapped:.1%} of the map; the other factors score that ground."
+            )
     return replace(cells, layers=(*own, *theirs))
 
 
@@ -103,7 +105,9 @@ def _status(heights: Tiles, surveyed: Burner | None, clip: Burner | None, tile: 
     return mapped * np.where(surveyed(tile) == 1 if surveyed else True, SURVEYED, MAPPED)
 
 
-def _drain(heights: Tiles, stores: dict[str, Tiles], names: Sequence[str], tiles: Sequence[Tile], shop: Workshop) -> None:
+def _drain(
+    heights: Tiles, stores: dict[str, Tiles], names: Sequence[str], tiles: Sequence[Tile], shop: Workshop
+) -> None:
     grid: Grid = heights.grid
     for name, read in terrain.drainage(heights.read(grid.whole), grid, names, shop.study.terrain):
         shop.fill(stores[name], read, tiles, "", "memory")

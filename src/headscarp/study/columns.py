@@ -14,7 +14,9 @@ from headscarp.io.coordinates import coordinate_columns
 from headscarp.stats.ranking import auc
 from headscarp.study.workshop import Workshop
 
-_IDENTIFIER = re.compile(r"(.*[ _.-])?(f|g|o|u|object|unit|su|row)?id_?\d*|id[ _].*|cat|dn|index|no\.?|nr|unit|name|unnamed_\d+|.*(编号|序号|名称)")
+_IDENTIFIER = re.compile(
+    r"(.*[ _.-])?(f|g|o|u|object|unit|su|row)?id_?\d*|id[ _].*|cat|dn|index|no\.?|nr|unit|name|unnamed_\d+|.*(编号|序号|名称)"
+)
 
 
 def factor_columns(frame: pd.DataFrame, name: object, shop: Workshop, labelled: bool) -> list[tuple[Factor, Array]]:
@@ -24,10 +26,16 @@ def factor_columns(frame: pd.DataFrame, name: object, shop: Workshop, labelled: 
     def named(names: Collection[str | None]) -> set[str]:
         return {choose(each, table.columns, f"column of {name}") for each in names if each}
 
-    asides = {"fold": study.folds if study.folds.partition(":")[0] not in ("spatial", "random", "date", "none") else None, "grade": study.grades}
+    asides = {
+        "fold": study.folds if study.folds.partition(":")[0] not in ("spatial", "random", "date", "none") else None,
+        "grade": study.grades,
+    }
     asides = {key: named([column]).pop() for key, column in asides.items() if column and not study.source_of(column)}
     classes, vouched = named(study.class_columns), named([*study.factor_columns, *study.class_columns])
-    coordinates = {*named(study.xy or [] if study.table else []), *(c for pair in coordinate_columns(table) for c in pair)}
+    coordinates = {
+        *named(study.xy or [] if study.table else []),
+        *(c for pair in coordinate_columns(table) for c in pair),
+    }
     reserved = coordinates | named([study.label] if labelled else []) | set(asides.values())
     ignored = set(map(plain, study.ignore))
     found = []
@@ -64,7 +72,9 @@ def _gives_away(values: Array, hit: Array, factor: Factor) -> bool:
     if usual[~hit].mean() > 0.98 and usual[hit].mean() < 0.5:  # 0 or empty wherever nothing failed
         return True
     if factor.kind == "class":
-        return len(levels) < hit.sum() / 3 and auc((np.bincount(level, hit) / np.bincount(level))[level], ~hit, hit) > 0.99
+        return (
+            len(levels) < hit.sum() / 3 and auc((np.bincount(level, hit) / np.bincount(level))[level], ~hit, hit) > 0.99
+        )
     return abs(auc(level, ~hit, hit) - 0.5) > 0.49
 
 
@@ -87,7 +97,15 @@ def _factor(values: pd.Series, is_class: bool, name: object) -> tuple[Factor, Ar
         way_out = f"Empty that cell, or give --category {column} if the column holds classes"
         numbers = tables.numbers(values, name, way_out).to_numpy()
         known = numbers[np.isfinite(numbers)]
-        is_bearing = re.fullmatch(r"(asp|aspect|坡向)([ _]?(mean|avg))?", plain(column)) and len(known) and 180 < known.max() <= 360
-        return (Factor(column, "aspect", "°"), np.where(numbers < 0, np.nan, numbers)) if is_bearing else (Factor(column), numbers)
+        is_bearing = (
+            re.fullmatch(r"(asp|aspect|坡向)([ _]?(mean|avg))?", plain(column))
+            and len(known)
+            and 180 < known.max() <= 360
+        )
+        return (
+            (Factor(column, "aspect", "°"), np.where(numbers < 0, np.nan, numbers))
+            if is_bearing
+            else (Factor(column), numbers)
+        )
     codes, classes = tables.class_codes(values, name)
     return Factor(column, "class", classes=classes), codes

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
@@ -120,6 +120,18 @@ class Study(_Section):
     ['random', 'easy']
     """
 
+    DEFINING: ClassVar = (
+        "terrain_factors",
+        "terrain",
+        "resolution",
+        "units",
+        "slope_units",
+        "residential",
+        "statistics",
+        "class_columns",
+        "factor_columns",
+    )
+
     version: int = FORMAT_VERSION
     """The format of the study file"""
     recipe: str | None = None
@@ -219,7 +231,9 @@ class Study(_Section):
 
     def __init__(self, **settings: Any) -> None:
         if (version := settings.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-            raise InputError(f"the study's version is {version}, and this release reads {FORMAT_VERSION}. Upgrade headscarp")
+            raise InputError(
+                f"the study's version is {version}, and this release reads {FORMAT_VERSION}. Upgrade headscarp"
+            )
         if settings.get("recipe"):
             settings["recipe"] = choose(str(settings["recipe"]), methods.RECIPES, "recipe")
             settings = merged(tomllib.loads(recipe_text(settings["recipe"])), settings)
@@ -233,7 +247,8 @@ class Study(_Section):
         layers = any((self.factors, self.categories, self.distances, self.counts, self.ndvi, self.houses, self.clip))
         faults = {
             "give a DEM or a table of units, and not both": bool(self.dem) == bool(self.table),
-            "a table of units takes no layers and no clip. Give the DEM, with the table as its units": self.table and layers,
+            "a table of units takes no layers and no clip. Give the DEM, with the table as its units": self.table
+            and layers,
             "ndvi takes two bands: near-infrared, then red": len(self.ndvi) not in (0, 2),
             "residential units need a layer of houses. Give --houses FILE, or choose other --units": (
                 self.units == "residential" and not self.houses and not self.table
@@ -251,8 +266,9 @@ class Study(_Section):
     ) -> "Result":
         """Make the maps in the folder `out`, on `jobs` cores (default: all) or on a Dask `scheduler`."""
         from headscarp.study.pipeline import run
+        from headscarp.study.workshop import Means
 
-        return run(self, Path(out), jobs, scheduler, progress)
+        return run(self, Path(out), Means(jobs, scheduler, progress))
 
     def with_(self, **settings: Any) -> "Study":
         """A copy with some settings changed."""
@@ -275,9 +291,21 @@ class Study(_Section):
 
         def relative(source: Source) -> Source:
             full = source.path.absolute()
-            return Source(Path(os.path.relpath(full.resolve(), folder.resolve())) if full.drive == folder.absolute().drive else full, source.layer, source.field)
+            return Source(
+                Path(os.path.relpath(full.resolve(), folder.resolve()))
+                if full.drive == folder.absolute().drive
+                else full,
+                source.layer,
+                source.field,
+            )
 
         return tomli_w.dumps(self._written(relative))
+
+    def definition(self) -> dict[str, Any]:
+        """The settings that say what the factors and the units are. They name no file, and go into a saved model."""
+        written = self._written(lambda source: source)
+        own_units = self.table or isinstance(self.units, Source)
+        return {key: written[key] for key in self.DEFINING if key in written and not (key == "units" and own_units)}
 
     def save(self, path: str | Path) -> None:
         Path(path).write_text(self.to_toml(Path(path).parent), "utf-8")
@@ -301,7 +329,9 @@ class Study(_Section):
             if isinstance(value, list):
                 return [plain(each) for each in value]
             if isinstance(value, dict | BaseModel | TerrainSettings | SlopeUnitSettings):
-                return {k: plain(v) for k, v in (value if isinstance(value, dict) else vars(value)).items() if v is not None}
+                return {
+                    k: plain(v) for k, v in (value if isinstance(value, dict) else vars(value)).items() if v is not None
+                }
             return value
 
         named = {key: source for key in ("folds", "grades") if (source := self.source_of(getattr(self, key)))}
@@ -314,7 +344,9 @@ def recipe_text(name: str) -> str:
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Settings laid over others, section by section."""
-    both = {k: merged(base[k], v) for k, v in over.items() if isinstance(v, Mapping) and isinstance(base.get(k), Mapping)}
+    both = {
+        k: merged(base[k], v) for k, v in over.items() if isinstance(v, Mapping) and isinstance(base.get(k), Mapping)
+    }
     return {**base, **over, **both}
 
 
@@ -330,6 +362,8 @@ def _explained(error: Any) -> str:
         known = vars(Study.model_fields[section[0]].default) if section else Study.model_fields
         return unknown(key, known, " ".join([*section, "setting"]))
     if error["type"] == "literal_error":
-        return unknown(str(error["input"]), error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", "), key)
+        return unknown(
+            str(error["input"]), error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", "), key
+        )
     message = error["msg"].removeprefix("Value error, ")
     return f"{'.'.join([*section, key])}: {message}" if key else message

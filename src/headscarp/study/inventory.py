@@ -20,7 +20,9 @@ from headscarp.study.folding import date_split
 from headscarp.study.workshop import Workshop
 
 LANDSLIDE = "landslide"
-_LABEL_NAME = re.compile(r"(is|has)?[ _]?(lsl.*|ls|(land)?slides?|label|class|target|presence|occurrence|failure|event|y|.*滑坡|标签)")
+_LABEL_NAME = re.compile(
+    r"(is|has)?[ _]?(lsl.*|ls|(land)?slides?|label|class|target|presence|occurrence|failure|event|y|.*滑坡|标签)"
+)
 
 
 @dataclass(frozen=True)
@@ -78,28 +80,38 @@ def place(inventory: Inventory, ground: Ground, shop: Workshop) -> tuple[pd.Data
         cover = cover[(cover["unit"] >= 0) & (placement == "all")]
     unit, mapped = ground.ids_at(x, y, SURVEYED), ground.ids_at(x, y) >= 0
     if not (unit >= 0).any():
-        raise InputError(f"{shop.study.inventory}: every landslide lies outside the surveyed units. Check that they overlap")
+        raise InputError(
+            f"{shop.study.inventory}: every landslide lies outside the surveyed units. Check that they overlap"
+        )
     shop.notes.drop("landslides off the map", (~mapped).sum())
     shop.notes.drop("landslides outside the surveyed ground", (mapped & (unit < 0)).sum())
     metric = landslides.geometry.to_crs(ground.metric_crs) if ground.metric_crs else landslides.geometry
-    records = pd.DataFrame({"kind": landslides["kind"], "unit": unit, "date": landslides["date"], "geometry": metric.to_numpy()})
+    records = pd.DataFrame(
+        {"kind": landslides["kind"], "unit": unit, "date": landslides["date"], "geometry": metric.to_numpy()}
+    )
     return records[unit >= 0], cover[np.append(unit, -1)[cover["record"]] >= 0]
 
 
-def by_hazard(records: pd.DataFrame, wanted: Sequence[str], notes: Notes, name: object) -> tuple[pd.DataFrame, list[str]]:
+def by_hazard(
+    records: pd.DataFrame, wanted: Sequence[str], notes: Notes, name: object
+) -> tuple[pd.DataFrame, list[str]]:
     """The records under the hazards to map. Those of other types keep their units out of the pool, as hazard ''."""
     kinds = records["kind"].value_counts().sort_index().drop("", errors="ignore")
     notes.drop("landslides with no type", (records["kind"] == "").sum())
     groups = {kind: [kind] for kind in kinds.index if not wanted}
     for text in wanted:
         hazard, _, members = plain(text).partition("=")
-        parts = [hazard] if plain(text) in kinds or not members else [members] if members in kinds else members.split("+")
+        parts = (
+            [hazard] if plain(text) in kinds or not members else [members] if members in kinds else members.split("+")
+        )
         groups[hazard.strip()] = [choose(part, kinds.index, f"type on the surveyed ground of {name}") for part in parts]
     sizes = {hazard: int(kinds[list(set(members))].sum()) for hazard, members in groups.items()}
     hazards = [hazard for hazard, size in sizes.items() if size >= limits.MIN_RECORDS]
     if not hazards:
         found = ", ".join(f"{size} of {hazard}" for hazard, size in list(sizes.items())[:8]) or "none"
-        raise InputError(f"{name}: too few landslides on the surveyed ground ({found}). A hazard needs at least {limits.MIN_RECORDS}")
+        raise InputError(
+            f"{name}: too few landslides on the surveyed ground ({found}). A hazard needs at least {limits.MIN_RECORDS}"
+        )
     limits.require_within(len(hazards), limits.HAZARDS, f"{name}: types", "Choose some with --hazard")
     for hazard in sizes.keys() - hazards:
         notes.drop(f"records of '{hazard}', which is skipped: a hazard needs {limits.MIN_RECORDS}", sizes[hazard])

@@ -76,7 +76,9 @@ def _prefixed(kind: str, name: str) -> str:
 def _values(factor: Factor, source: Source, shop: Workshop, grid: Grid) -> Plan:
     if source.is_raster:
         raster = open_layer(source, grid, shop.notes)
-        return Plan(factor, source, (raster, raster.files), lambda: partial(_onto, raster, grid, factor.kind == "class"), raster)
+        return Plan(
+            factor, source, (raster, raster.files), lambda: partial(_onto, raster, grid, factor.kind == "class"), raster
+        )
     frame = vectors.read_onto(source, grid, shop.layer_options, shop.notes)
     polygons, column = vectors.require_polygons(frame, source), vectors.column(frame, source.field, source)
     if factor.kind == "class":
@@ -99,7 +101,9 @@ def _codes(store: Tiles, tiles: Sequence[Tile], source: Source) -> Array:
         if np.any(codes != np.round(codes)):
             raise InputError(f"{source.path} holds fractions, so it is no class layer. Give it with --factor")
         if np.any(np.abs(codes) > 2**24):
-            raise InputError(f"{source.path} has class codes above {2**24:,}, which cannot be told apart. Renumber them")
+            raise InputError(
+                f"{source.path} has class codes above {2**24:,}, which cannot be told apart. Renumber them"
+            )
         limits.require_within(len(codes), limits.CLASSES, f"{source.path}: classes", "Merge some, or use --factor")
     return codes
 
@@ -132,7 +136,9 @@ def _distance(name: str, source: Source, shop: Workshop, grid: Grid) -> Plan:
     if source.is_raster:
         raster = open_raster(source, grid.crs)
         limits.require_within(raster.grid.size, 10 * limits.CELLS, f"{source.path}: cells", "Cut it to the study area")
-        return Plan(Factor(name, unit="m"), source, ("distance", raster, raster.files), partial(_from_mask, raster, grid))
+        return Plan(
+            Factor(name, unit="m"), source, ("distance", raster, raster.files), partial(_from_mask, raster, grid)
+        )
     geometry = vectors.read_onto(source, grid, shop.layer_options, shop.notes, vectors.REACH).geometry.to_numpy()
     return Plan(Factor(name, unit="m"), source, ("distance", geometry), partial(_from_features, geometry, grid))
 
@@ -146,7 +152,9 @@ def _from_features(geometry: Array, grid: Grid) -> Reader:
     lines = shapely.intersection(lines, shapely.envelope(box.buffer(margin)))
     lines = np.append(lines, shapely.point_on_surface(near))
     points = shapely.get_coordinates(shapely.segmentize(lines, min(grid.transform.a, -grid.transform.e) / 2))
-    return partial(_measure, Sites.at(*~grid.transform @ points.T), vectors.Burner(near, np.ones(len(near)), grid), grid)
+    return partial(
+        _measure, Sites.at(*~grid.transform @ points.T), vectors.Burner(near, np.ones(len(near)), grid), grid
+    )
 
 
 def _from_mask(raster: Raster, grid: Grid) -> Reader:
@@ -154,13 +162,17 @@ def _from_mask(raster: Raster, grid: Grid) -> Reader:
 
     to_grid, places = Transformer.from_crs(raster.grid.crs, grid.crs, always_xy=True), [np.empty((2, 0))]
     beyond = round(vectors.REACH * max(grid.shape) + 5000 / grid.cell_size)
-    for tile in raster.grid.tiles(raster.window_under(grid.part(grid.whole.grown(min(beyond, round(1e5 / grid.cell_size)))))):
+    for tile in raster.grid.tiles(
+        raster.window_under(grid.part(grid.whole.grown(min(beyond, round(1e5 / grid.cell_size)))))
+    ):
         values = np.nan_to_num(raster.read(tile))
         vectors.require_mask(values, raster.name)
         centres = raster.grid.part(tile).transform @ outline_cells(values != 0)
         places.append(np.array(~grid.transform @ to_grid.transform(*centres)))
     if not (sites := np.hstack(places)).size:
-        raise InputError(f"{raster.name} marks nothing on or near the DEM: they do not overlap, or it is all 0. Check it")
+        raise InputError(
+            f"{raster.name} marks nothing on or near the DEM: they do not overlap, or it is all 0. Check it"
+        )
     return partial(_measure, Sites.at(*sites), partial(_onto, raster, grid, True), grid)
 
 

@@ -22,7 +22,7 @@ from headscarp.study.columns import factor_columns
 from headscarp.study.config import for_factor
 from headscarp.study.workshop import Workshop
 from headscarp.units.aggregate import Tally, Totals, tally
-from headscarp.units.outlines import outlines
+from headscarp.units.outlines import unit_frame
 from headscarp.units.patches import connected
 from headscarp.units.slope import SlopeUnitSettings, delineate
 
@@ -41,9 +41,10 @@ def slope_units(cells: Cells, shop: Workshop) -> tuple[Polygons, SlopeUnitSettin
         shop.executor.each(lambda tile: labels.write(tile, crop(units.labels, tile)), grid.tiles())
         return units.settings
 
-    settings = shop.executor.step(partial(remembered, labels.folder / "settings", cut, [SlopeUnitSettings]), "Slope units")
-    polygons = outlines(labels.read(grid.whole), grid)
-    frame = gpd.GeoDataFrame({"unit": np.arange(1, len(polygons) + 1)}, geometry=polygons, crs=grid.crs)
+    settings = shop.executor.step(
+        partial(remembered, labels.folder / "settings", cut, [SlopeUnitSettings]), "Slope units"
+    )
+    frame = unit_frame(labels.read(grid.whole), grid)
     units = _gathered(cells, labels, len(frame), shop)
     ground = Polygons(_factors(cells, shop), units, frame, units.ids, grid.metric_crs, cells, labels)
     return (_residential(ground, cells, labels, shop) if study.units == "residential" else ground), settings
@@ -78,7 +79,9 @@ def own_units(cells: Cells, frame: gpd.GeoDataFrame, source: Source, shop: Works
     taken = {factor.name for factor in factors}
     factors += tuple(replace(f, name=f"units_{f.name}") if f.name in taken else f for f, _ in columns)
     values = np.vstack([units.values, *(column[order] for _, column in columns)], dtype=np.float32)
-    units = replace(units, values=values, xy=vectors.anchor_xy(metric.centroid.to_numpy()), area=metric.area.to_numpy(np.float32))
+    units = replace(
+        units, values=values, xy=vectors.anchor_xy(metric.centroid.to_numpy()), area=metric.area.to_numpy(np.float32)
+    )
     return Polygons(factors, units, frame, order, grid.metric_crs, cells, labels)
 
 
@@ -100,7 +103,9 @@ def table_units(frame: gpd.GeoDataFrame, source: Source, shop: Workshop) -> Poly
     labels = [] if study.inventory or not study.label else [tables.labels(frame, study.label, source.path).to_numpy()]
     order = np.lexsort((*labels, area, *values, *xy))
     area = area if area.any() else np.ones(len(frame))
-    units = Units(np.arange(len(frame)), values[:, order], xy[:, order], area[order].astype(np.float32), np.ones(len(frame)))
+    units = Units(
+        np.arange(len(frame)), values[:, order], xy[:, order], area[order].astype(np.float32), np.ones(len(frame))
+    )
     return Polygons(tuple(factor for factor, _ in columns), units, frame, order, metric_crs)
 
 
@@ -116,8 +121,12 @@ def _positioned(frame: gpd.GeoDataFrame, source: Source, shop: Workshop) -> tupl
     if not frame.crs and fits_degrees:
         shop.notes.remark(f"{source.path.name} states no CRS; its coordinates were taken as degrees (see --crs).")
         frame = frame.set_crs(4326)
-    elif (frame.crs.is_geographic if frame.crs else max(-left, right) <= 90 and max(-bottom, top) <= 180) and not fits_degrees:
-        raise InputError(f"{source.path}: its coordinates are not longitude and latitude. They may be swapped: see --xy and --crs")
+    elif (
+        frame.crs.is_geographic if frame.crs else max(-left, right) <= 90 and max(-bottom, top) <= 180
+    ) and not fits_degrees:
+        raise InputError(
+            f"{source.path}: its coordinates are not longitude and latitude. They may be swapped: see --xy and --crs"
+        )
     return frame, frame.crs and local_crs(frame.crs, (left + right) / 2, (bottom + top) / 2)
 
 
@@ -138,22 +147,39 @@ def _gathered(cells: Cells, labels: Tiles, count: int, shop: Workshop) -> Units:
     statistics = [_statistic(factor, shop) for factor in cells.factors]
 
     def gather() -> Units:
-        expanded = [s for f, s in zip(cells.factors, statistics) for _ in range(1 + (f.kind == "aspect" and s == "mean"))]
-        totals, task = Totals(count, [*expanded, "mean"]), partial(_tally, cells, labels, statistics, shop.study.terrain.steep)
+        expanded = [
+            s for f, s in zip(cells.factors, statistics) for _ in range(1 + (f.kind == "aspect" and s == "mean"))
+        ]
+        totals, task = (
+            Totals(count, [*expanded, "mean"]),
+            partial(_tally, cells, labels, statistics, shop.study.terrain.steep),
+        )
         for part in shop.executor.map(task, cells.tiles, "Layers into units", "files"):
             totals.add(part)
         rows, values = iter(totals.values()), []
         for factor, statistic in zip(cells.factors, statistics):
             row = next(rows)
             if factor.kind == "aspect":
-                row = np.degrees(np.arctan2(row, next(rows))) % 360 if statistic == "mean" else np.where(row < 8, row * 45, np.nan)
+                row = (
+                    np.degrees(np.arctan2(row, next(rows))) % 360
+                    if statistic == "mean"
+                    else np.where(row < 8, row * 45, np.nan)
+                )
             values.append(row)
         surveyed = next(rows).astype(float)
         xy = np.array(in_metres(cells.grid.crs, cells.metric_crs, *cells.grid.transform @ totals.centres))
-        return Units(np.arange(count), np.array(values, np.float32), xy, totals.area.astype(np.float32), np.where(surveyed >= 0.5, surveyed, 0))
+        return Units(
+            np.arange(count),
+            np.array(values, np.float32),
+            xy,
+            totals.area.astype(np.float32),
+            np.where(surveyed >= 0.5, surveyed, 0),
+        )
 
     stores = [(layer.store.folder.name, layer.index) for layer in cells.layers]
-    return remembered(shop.cache.path("gathered", labels.folder.name, stores, statistics, shop.study.terrain), gather, [Units])
+    return remembered(
+        shop.cache.path("gathered", labels.folder.name, stores, statistics, shop.study.terrain), gather, [Units]
+    )
 
 
 def _tally(cells: Cells, labels: Tiles, statistics: Sequence[str], steep: float, tile: Tile) -> Tally:
@@ -187,7 +213,9 @@ def _residential(ground: Polygons, cells: Cells, labels: Tiles, shop: Workshop) 
     houses, relief, slope = _gathered(needed, labels, len(ground.all), measuring).values
     kept = np.flatnonzero((houses >= rule.households) & (relief >= rule.relief) & (slope >= rule.slope))
     if not len(kept):
-        raise InputError(f"no slope unit has {rule.households} houses and enough relief. Check --houses, or the [residential] settings")
+        raise InputError(
+            f"no slope unit has {rule.households} houses and enough relief. Check --houses, or the [residential] settings"
+        )
     shop.notes.drop("slope units that are not residential", len(ground.all) - len(kept))
     numbers = np.zeros(len(ground.all) + 1, np.int32)
     numbers[kept + 1] = np.arange(1, len(kept) + 1)

@@ -53,13 +53,18 @@ def prepare(shop: Workshop) -> Site:
         if not (isinstance(ground, Polygons) and ground.has_outlines and ground.grid and ground.metric_crs):
             raise InputError(f"{study.table} has no polygons with a CRS to put the landslides in. Give --label instead")
         inventory = read_inventory(study.inventory, ground.grid, shop)
-    data, hazards = _dataset(ground, inventory, shop)
-    others = [*(inventory.columns if inventory else []), *(ground.frame.columns if isinstance(ground, Polygons) else [])]
+    data, hazards = make_dataset(ground, inventory, shop)
+    others = [
+        *(inventory.columns if inventory else []),
+        *(ground.frame.columns if isinstance(ground, Polygons) else []),
+    ]
     data = replace(data, factors=_classed(data, study, others))
     if isinstance(ground, Polygons):
         known = {factor.name for factor in ground.cells.factors} if ground.cells else set()
         vouched = set(map(plain, study.factor_columns))
-        columns = [factor.name for factor in data.factors if factor.name not in known and plain(factor.name) not in vouched]
+        columns = [
+            factor.name for factor in data.factors if factor.name not in known and plain(factor.name) not in vouched
+        ]
         for hazard in hazards:
             refuse_giveaways(data, hazard, columns, study.table or study.units)
     _list_missing_layers(study, data.factors, shop)
@@ -71,7 +76,7 @@ def make_ground(shop: Workshop, opened: gridded.Opened | None) -> tuple[Ground, 
     frame = polygons.read_units(source, shop) if isinstance(source, Source) else None
     if opened is None:
         assert isinstance(source, Source)
-        return _surveyed_rows(polygons.table_units(frame, source, shop), shop), study
+        return surveyed_rows(polygons.table_units(frame, source, shop), shop), study
     cells = gridded.locate(opened, shop)
     study = study.model_copy(update={"terrain_factors": [name for name, used in opened.terrain.items() if used]})
     cells = gridded.with_factors(cells, opened, shop)
@@ -83,17 +88,19 @@ def make_ground(shop: Workshop, opened: gridded.Opened | None) -> tuple[Ground, 
     return ground, study.model_copy(update={"slope_units": settings})
 
 
-def _surveyed_rows(ground: Polygons, shop: Workshop) -> Polygons:
+def surveyed_rows(ground: Polygons, shop: Workshop) -> Polygons:
     if not (source := shop.study.surveyed):
         return ground
     if not (ground.grid and ground.metric_crs):
-        raise InputError(f"--surveyed needs the units' coordinates and their CRS. Give --xy and --crs for {shop.study.table}")
+        raise InputError(
+            f"--surveyed needs the units' coordinates and their CRS. Give --xy and --crs for {shop.study.table}"
+        )
     outline = vectors.require_polygons(vectors.read_onto(source, ground.grid, shop.layer_options, shop.notes), source)
     inside = shapely.STRtree(shapely.point_on_surface(ground.geometry)).query(outline, "intersects")[1]
     return replace(ground, all=replace(ground.all, weight=np.isin(ground.all.ids, inside).astype(float)))
 
 
-def _dataset(ground: Ground, inventory: Inventory | None, shop: Workshop) -> tuple[Dataset, list[str]]:
+def make_dataset(ground: Ground, inventory: Inventory | None, shop: Workshop) -> tuple[Dataset, list[str]]:
     study, absences = shop.study, np.empty(0, np.int64)
     if inventory:
         records, cover = place(inventory, ground, shop)
@@ -113,10 +120,14 @@ def _dataset(ground: Ground, inventory: Inventory | None, shop: Workshop) -> tup
         metric = ground.frame.geometry.to_crs(ground.metric_crs) if ground.metric_crs else ground.frame.geometry
         shape = {"yes_no": not inventory, "outlines": metric.to_numpy()[ground.order] if ground.has_outlines else None}
     records, hazards = by_hazard(records, study.hazards, shop.notes, study.inventory or study.table or study.units)
-    data = Dataset(ground.factors, units, records, absences=absences, whole_landslides=study.placement == "all", **shape)
+    data = Dataset(
+        ground.factors, units, records, absences=absences, whole_landslides=study.placement == "all", **shape
+    )
     data = data if cover is None else replace(data, cover=cover)
     if data.yes_no and len(units) - len(records) < 20:
-        raise InputError(f"{study.table or study.units}: only {len(units) - len(records)} rows are labelled 0, and at least 20 have to be")
+        raise InputError(
+            f"{study.table or study.units}: only {len(units) - len(records)} rows are labelled 0, and at least 20 have to be"
+        )
     return (_with_graded(data, hazards, study) if study.graded_positives else data), hazards
 
 
@@ -129,17 +140,23 @@ def _with_graded(data: Dataset, hazards: Sequence[str], study: Study) -> Dataset
         raise InputError("graded_positives is for slope units, polygons and tables, not for cells")
     grade = data.row("grade")
     classes = data.factors[grade].classes
-    graded = np.isin(data.units.values[grade], [classes.index(choose(g, classes, "grade")) for g in study.graded_positives])
+    graded = np.isin(
+        data.units.values[grade], [classes.index(choose(g, classes, "grade")) for g in study.graded_positives]
+    )
     start = data.records.index.max() + 1
     added = [_records_of(data.units.ids[graded & (data.counts(h) == 0)], h, start) for h in hazards]
-    return replace(data, records=pd.concat([data.records, *(each.rename(columns={"kind": "hazard"}) for each in added)]))
+    return replace(
+        data, records=pd.concat([data.records, *(each.rename(columns={"kind": "hazard"}) for each in added)])
+    )
 
 
 def _sampled_cells(cells: Cells, needed: Array, shop: Workshop) -> tuple[Units, bool]:
     """The surveyed cells or, of a large area, a lottery of them that no label can affect, and those with records."""
     total = sum(np.count_nonzero(cells.status.read(tile) == SURVEYED) for tile in cells.tiles)
     share = min(DATASET_CELLS / total, 1)
-    units = Units.join(list(shop.executor.map(partial(_draw_tile, cells, share, shop.study.seed), cells.tiles, "Dataset", "files")))
+    units = Units.join(
+        list(shop.executor.map(partial(_draw_tile, cells, share, shop.study.seed), cells.tiles, "Dataset", "files"))
+    )
     others = cells.select(np.setdiff1d(needed, units.ids))
     units = Units.join([units, replace(others, weight=others.weight * 0)]) if len(others) else units
     return units.take(np.argsort(units.ids)), share < 1
@@ -163,15 +180,19 @@ def _classed(data: Dataset, study: Study, columns: Sequence[str]) -> tuple[Facto
     for row, factor in enumerate(data.factors):
         edges: Iterable[float] = for_factor(study.classes.edges, factor.name, [])
         if factor.kind == "continuous" and not edges:
-            edges = breaks.edges(data.units.values[row, rows], study.classes.count, study.classes.method, data.ground[rows])
-        factors.append(replace(factor, edges=tuple(sorted(set(map(float, edges)))), used=factor.used and row not in ignored))
+            edges = breaks.edges(
+                data.units.values[row, rows], study.classes.count, study.classes.method, data.ground[rows]
+            )
+        factors.append(
+            replace(factor, edges=tuple(sorted(set(map(float, edges)))), used=factor.used and row not in ignored)
+        )
     if not any(factor.used for factor in factors):
         raise InputError("every factor is ignored, so there is nothing to learn from")
     return tuple(factors)
 
 
 def _list_missing_layers(study: Study, factors: Sequence[Factor], shop: Workshop) -> None:
-    names = " ".join(plain(factor.name) for factor in factors if factor.used)
+    names = " ".join(plain(factor.name) for factor in factors if factor.used or factor.name == "grade")
     if missing := [layer for layer, words in study.paper_layers.items() if not any(word in names for word in words)]:
         shop.notes.remark(f"Besides your layers, the {study.recipe} paper had: {', '.join(missing)}.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from headscarp.errors import Notes
-from headscarp.executor import Executor, Needs, Progress
+from headscarp.executor import Executor, Needs, Progress, silent
 from headscarp.grid import Reader, Tile
 from headscarp.io.folder import Folder
 from headscarp.io.rasters import expand
@@ -41,24 +41,33 @@ class Workshop:
         return store
 
 
+@dataclass(frozen=True)
+class Means:
+    """Where a run's tasks go, and who is told how far they are. None of it changes the results."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+
+
 @contextmanager
 def workshop(
-    study: Study, out: Path, job: str, jobs: int | None, scheduler: str | None, progress: Progress, also: Iterable[Path] = ()
+    study: Study, out: Path, job: str, means: Means, also: Iterable[Path] = ()
 ) -> Iterator[tuple[Workshop, Folder]]:
     """A workshop whose draft is published in `out` if all goes well."""
     notes = Notes()
     inputs = [source.existing() for source in expand(list(study.sources))]
     with Folder(out, job, [*inputs, *also], notes) as folder:
         cache = Cache(folder.cache)
-        with Executor(jobs, progress, scheduler, cache.root) as executor:
+        with Executor(means.jobs, means.progress, means.scheduler, cache.root) as executor:
             yield Workshop(study, cache, executor, notes), folder
         cache.prune()
 
 
 @contextmanager
-def passing_workshop(study: Study, jobs: int | None, progress: Progress) -> Iterator[Workshop]:
+def passing_workshop(study: Study, means: Means) -> Iterator[Workshop]:
     """A workshop that leaves nothing behind."""
-    with TemporaryDirectory() as folder, Executor(jobs, progress, scratch=Path(folder)) as executor:
+    with TemporaryDirectory() as folder, Executor(means.jobs, means.progress, scratch=Path(folder)) as executor:
         yield Workshop(study, Cache(Path(folder)), executor, Notes())
 
 

@@ -1,6 +1,6 @@
 """The catalogue of factors that come from the DEM."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
@@ -8,13 +8,17 @@ from math import ceil
 import numpy as np
 
 from headscarp.arrays import Array
+from headscarp.errors import InputError
 from headscarp.grid import Grid, Reader, Tile, crop
+from headscarp.methods import setting
 from headscarp.terrain.distance import Sites
-from headscarp.terrain.flow import catchment_area, route
+from headscarp.terrain.flow import Flow, catchment_area, route
 from headscarp.terrain.surface import Surface
 from headscarp.terrain.windows import WindowMeans, relief
 
-_WIDEST = 256  # cells from a window's centre to its edge; wider windows would dwarf a tile
+_WIDEST = 320  # cells from a window's centre to its edge; wider windows would dwarf a tile
+_SCALES = (30, 100, 300, 1000, 3000)  # metres
+_RIVERS = {"river": 1, "major": 10, "trunk": 100}  # their catchments, in multiples of `river_area`
 _LEAST_STEEPNESS = np.float32(1e-3)  # keeps the wetness index finite on flats
 
 
@@ -22,9 +26,13 @@ _LEAST_STEEPNESS = np.float32(1e-3)  # keeps the wetness index finite on flats
 class TerrainSettings:
     """Settings of the terrain factors."""
 
-    window: float = 100  # metres from a cell to the edge of the window of `relief` and `steep_ratio`
-    steep: float = 30  # degrees above which a cell is steep
-    river_area: float = 250_000  # square metres of catchment at which a river starts
+    window: float = setting(100, "Metres from a cell to the edge of the window of `relief` and `steep_ratio`")
+    steep: float = setting(30, "Degrees above which a cell is steep")
+    river_area: float = setting(250_000, "Square metres of catchment at which a river starts")
+
+    def __post_init__(self) -> None:
+        if not all(0 < value < np.inf for value in vars(self).values()):
+            raise InputError("the terrain's window, steep and river_area have to be above 0")
 
 
 class Patch:
@@ -37,19 +45,19 @@ class Patch:
         self.halo = ceil(max(np.max(cells) for cells in self._cells(reach))) + 1 if reach else 0
         self._z = layers["elevation"](tile.grown(self.halo + 1))
         self.surface = Surface(self._z[self.tile.grown(1).within(tile.grown(self.halo + 1))], grid.steps(tile))
-        self._means: dict[str, WindowMeans] = {}
+        self._sums: dict[str, WindowMeans] = {}
+        self._means: dict[tuple[str, float], Array] = {}
 
     def read(self, name: str) -> Array:
-        return self._inner(self._z[1:-1, 1:-1]) if name == "elevation" else self.layers[name](self.tile)
+        return self.surface.z if name == "elevation" else self.layers[name](self.tile)
 
     def mean(self, of: str, metres: float) -> Array:
-        """The mean elevation, slope or steep share in a square that reaches so far from each cell."""
-        if of not in self._means:
-            values = self._z[1:-1, 1:-1] if of == "elevation" else self._wide_slope
-            if of == "steep":
-                values = np.where(np.isnan(values), values, values > self.settings.steep)
-            self._means[of] = WindowMeans(values, self.halo)
-        return self._means[of](*self._cells(metres))
+        """The mean of one of `_WIDE` in a square that reaches so far from each cell."""
+        if of not in self._sums:
+            self._sums[of] = WindowMeans(_WIDE[of](self), self.halo)
+        if (of, metres) not in self._means:
+            self._means[of, metres] = self._sums[of](*self._cells(metres))
+        return self._means[of, metres]
 
     def relief(self, metres: float) -> Array:
         spacing = self.grid.spacing(np.array([self.grid.shape[0] // 2]))
@@ -62,14 +70,21 @@ class Patch:
         return self.read("catchment_area") / np.sqrt(self.grid.areas(self.tile))
 
     @cached_property
-    def _wide_slope(self) -> Array:
-        return Surface(self._z, self.grid.steps(self.tile.grown(self.halo))).slope
+    def wide(self) -> Surface:
+        """The surface of the tile with its halo."""
+        return Surface(self._z, self.grid.steps(self.tile.grown(self.halo)))
 
     def _cells(self, metres: float) -> list[Array]:
         return [np.clip(metres / step, 1, 2 * _WIDEST) for step in self.grid.spacing(self.tile.rows)]
 
-    def _inner(self, values: Array) -> Array:
-        return values[self.tile.within(self.tile.grown(self.halo))]
+
+_WIDE: dict[str, Callable[[Patch], Array]] = {
+    "elevation": lambda p: p.wide.z,
+    "slope": lambda p: p.wide.slope,
+    "slope²": lambda p: p.wide.slope**2,
+    "steep": lambda p: np.where(np.isnan(p.wide.slope), p.wide.slope, p.wide.slope > p.settings.steep),
+    "bumpiness": lambda p: p.wide.bumpiness,
+}
 
 
 @dataclass(frozen=True)
@@ -84,18 +99,29 @@ class TerrainFactor:
     scale: float = 0  # or as far as so many metres
 
 
-def _context(metres: int) -> dict[str, TerrainFactor]:
+def _at_scales(
+    name: str, scales: Sequence[int], compute: Callable[[Patch, int], Array], unit: str, about: str
+) -> dict[str, TerrainFactor]:
     return {
-        f"position_{metres}m": TerrainFactor(
-            lambda p: p.read("elevation") - p.mean("elevation", metres),
-            "m",
-            f"Height above the mean within {metres} m",
-            scale=metres,
-        ),
-        f"slope_{metres}m": TerrainFactor(
-            lambda p: p.mean("slope", metres), "°", f"Mean slope within {metres} m", scale=metres
-        ),
+        f"{name}_{m}m": TerrainFactor(partial(_with_scale, compute, m), unit, f"{about} within {m} m", scale=m)
+        for m in scales
     }
+
+
+def _with_scale(compute: Callable[[Patch, int], Array], metres: int, patch: Patch) -> Array:
+    return compute(patch, metres)
+
+
+def _slope_spread(patch: Patch, metres: int) -> Array:
+    return np.sqrt(np.maximum(patch.mean("slope²", metres) - patch.mean("slope", metres) ** 2, 0))
+
+
+def _drained(layer: str, unit: str, about: str) -> TerrainFactor:
+    return TerrainFactor(lambda p: p.read(layer), unit, about, layer)
+
+
+def _above(river: str, about: str) -> TerrainFactor:
+    return TerrainFactor(lambda p: p.read("elevation") - p.read(f"level_{river}"), "m", about, f"level_{river}")
 
 
 TERRAIN: dict[str, TerrainFactor] = {
@@ -113,7 +139,7 @@ TERRAIN: dict[str, TerrainFactor] = {
     "steep_ratio": TerrainFactor(
         lambda p: p.mean("steep", p.settings.window), "", "Steep share of the window or unit", windowed=True
     ),
-    "catchment_area": TerrainFactor(lambda p: p.read("catchment_area"), "m²", "D8 upslope area", "catchment_area"),
+    "catchment_area": _drained("catchment_area", "m²", "D8 upslope area"),
     "twi": TerrainFactor(
         lambda p: np.log(p.area_per_metre / np.maximum(p.surface.steepness, _LEAST_STEEPNESS)),
         "",
@@ -123,16 +149,21 @@ TERRAIN: dict[str, TerrainFactor] = {
     "spi": TerrainFactor(
         lambda p: p.area_per_metre * p.surface.steepness, "m", "Stream power index, a · tan slope", "catchment_area"
     ),
-    "distance_rivers": TerrainFactor(
-        lambda p: p.read("distance_rivers"), "m", "To the nearest cell above `river_area`", "distance_rivers"
+    "upslope_slope": _drained("upslope_slope", "°", "Mean slope of the catchment"),
+    "distance_rivers": _drained("distance_river", "m", "To the nearest cell above `river_area`"),
+    "distance_trunk_rivers": _drained("distance_trunk", "m", "The same, at 100 times `river_area`"),
+    "height_above_river": _above("river", "Above the river that it drains to"),
+    "height_above_major_river": _above("major", "The same, at 10 times `river_area`"),
+    "height_above_trunk_river": _above("trunk", "The same, at 100 times `river_area`"),
+    **_at_scales("position", _SCALES, lambda p, m: p.surface.z - p.mean("elevation", m), "m", "Height above the mean"),
+    **_at_scales("slope", _SCALES, lambda p, m: p.mean("slope", m), "°", "Mean slope"),
+    **_at_scales(
+        "slope_excess", (100, 1000), lambda p, m: p.surface.slope - p.mean("slope", m), "°", "Slope less its mean"
     ),
-    "height_above_river": TerrainFactor(
-        lambda p: p.read("elevation") - p.read("river_level"), "m", "Above the river that it drains to", "river_level"
+    **_at_scales("slope_spread", (100, 300, 1000), _slope_spread, "°", "Standard deviation of slope"),
+    **_at_scales(
+        "ruggedness", (100, 300), lambda p, m: p.mean("bumpiness", m), "m", "Mean departure from the 3 × 3 mean"
     ),
-    **_context(30),
-    **_context(100),
-    **_context(300),
-    **_context(1000),
 }
 
 
@@ -148,16 +179,26 @@ def drainage(z: Array, grid: Grid, names: Collection[str], settings: TerrainSett
         return
     flow = route(z, grid)
     area = catchment_area(flow, z, grid)
-    river = area >= min(max(settings.river_area, 25 * grid.cell_size**2), area.max())
     if "catchment_area" in wanted:
         yield "catchment_area", partial(crop, area)
-    del area
-    if "river_level" in wanted:
-        yield "river_level", partial(crop, flow.first_downstream(np.where(river | flow.leaves, z, np.nan)))
-    del flow
-    if "distance_rivers" in wanted:
-        rows, columns = np.nonzero(river)
-        yield "distance_rivers", partial(Sites.at(columns + 0.5, rows + 0.5).distances, grid)
+    if "upslope_slope" in wanted:
+        yield "upslope_slope", partial(crop, _upslope_slope(z, grid, flow, area))
+    least = max(settings.river_area, 25 * grid.cell_size**2)
+    for name, times in _RIVERS.items():
+        river = area >= min(times * least, area.max() / 2)  # a small DEM has its largest stream as its trunk
+        if f"level_{name}" in wanted:
+            yield f"level_{name}", partial(crop, flow.first_downstream(np.where(river | flow.leaves, z, np.nan)))
+        if f"distance_{name}" in wanted:
+            rows, columns = np.nonzero(river)
+            yield f"distance_{name}", partial(Sites.at(columns + 0.5, rows + 0.5).distances, grid)
+
+
+def _upslope_slope(z: Array, grid: Grid, flow: Flow, area: Array) -> Array:
+    total = np.empty(z.shape, np.float32)
+    for tile in grid.tiles():
+        total[tile.within()] = np.nan_to_num(Surface(crop(z, tile.grown(1)), grid.steps(tile)).slope) * grid.areas(tile)
+    with np.errstate(invalid="ignore"):
+        return np.divide(flow.accumulate(total), area, out=total)
 
 
 def compute(

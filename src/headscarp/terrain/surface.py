@@ -25,7 +25,7 @@ class Surface:
     def __init__(self, z: Array, steps: Array) -> None:
         z = z.astype(np.float32, copy=False)
         height, width = z.shape[0] - 2, z.shape[1] - 2
-        centre = z[1:-1, 1:-1]
+        self.z = centre = z[1:-1, 1:-1]
         # Heights above the centre, in reading order; neighbour k lies opposite neighbour 8 - k.
         self._rise = [z[r : r + height, c : c + width] - centre for r in range(3) for c in range(3)]
         if np.isnan(z).any():
@@ -61,6 +61,11 @@ class Surface:
         bearing[bearing >= 360] = 0
         bearing[self.steepness == 0] = np.nan
         return np.abs(bearing)
+
+    @property
+    def bumpiness(self) -> Array:
+        """Metres by which a cell lies above or below the mean of its 3 × 3 window."""
+        return np.abs(sum(self._rise[1:], self._rise[0])) / 9
 
     @property
     def plan_curvature(self) -> Array:

@@ -21,7 +21,9 @@ class Tally:
     layers: list[tuple[Array, ...]]
 
 
-def tally(labels: Array, layers: Sequence[Array], statistics: Sequence[str], areas: Array, origin: Sequence[int]) -> Tally:
+def tally(
+    labels: Array, layers: Sequence[Array], statistics: Sequence[str], areas: Array, origin: Sequence[int]
+) -> Tally:
     """Tally one tile. Labels count from 1; `origin` is the tile's first row and column."""
     flat = labels.ravel()
     begins = np.ones(labels.shape, bool)

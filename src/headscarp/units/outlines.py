@@ -1,10 +1,23 @@
 """The polygons of a raster of units."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import shapely
 
 from headscarp.arrays import Array, kernel
 from headscarp.grid import Grid
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+
+def unit_frame(labels: Array, grid: Grid) -> "gpd.GeoDataFrame":
+    """The outlines with their numbers."""
+    import geopandas as gpd
+
+    polygons = outlines(labels, grid)
+    return gpd.GeoDataFrame({"unit": np.arange(1, len(polygons) + 1)}, geometry=polygons, crs=grid.crs)
 
 
 def outlines(labels: Array, grid: Grid) -> Array:
@@ -27,7 +40,11 @@ def outlines(labels: Array, grid: Grid) -> Array:
 def _trace(labels: Array, room: int) -> tuple[Array, Array, Array]:
     """Walk round every ring with its unit on the right. Gives no corners if `room` is too little for them."""
     height, width = labels.shape
-    corners, starts, owners = np.empty((room, 2), np.int32), np.zeros(room // 4 + 2, np.int64), np.empty(room // 4 + 1, np.int32)
+    corners, starts, owners = (
+        np.empty((room, 2), np.int32),
+        np.zeros(room // 4 + 2, np.int64),
+        np.empty(room // 4 + 1, np.int32),
+    )
     walked = np.zeros(labels.shape, np.bool_)  # whether a cell's upper side has been
     dx, dy = (1, 0, -1, 0), (0, 1, 0, -1)
     right_x, right_y = (0, -1, -1, 0), (0, 0, -1, -1)  # the cell ahead and to the right of a corner, by heading

@@ -10,6 +10,7 @@ import numpy as np
 from headscarp.arrays import Array, kernel
 from headscarp.errors import InputError
 from headscarp.grid import Grid
+from headscarp.methods import setting
 from headscarp.terrain.flow import catchment_area, route
 from headscarp.units.halfbasins import Drainage
 from headscarp.units.patches import LEVEL, VOID, Patches, borders, connected, facings, quality
@@ -22,14 +23,14 @@ _FINEST = 1 / 4  # the last threshold, as a share of `min_area`: below it, hardl
 class SlopeUnitSettings:
     """Areas are in square metres. Those left out follow from the cell size."""
 
-    threshold: float | None = None  # the catchment at which channels start, in the first round
-    min_area: float | None = None  # a half-basin this small is not cut further
-    max_area: float | None = None  # a half-basin larger than this is cut further, however uniform
-    clean_area: float | None = None  # smaller units join a neighbour
-    max_variance: float = 0.25  # the circular variance of aspect at which a half-basin is uniform
-    reduction: float = 2  # each round multiplies the threshold by 1 - 1/reduction
-    plains: float | None = None  # degrees; gentler patches of at least `min_area` get no unit
-    tune: bool = False  # search for `min_area` and `max_variance`
+    threshold: float | None = setting(None, "The catchment at which channels start, in the first round")
+    min_area: float | None = setting(None, "A half-basin this small is not cut further")
+    max_area: float | None = setting(None, "A half-basin larger than this is cut further, however uniform")
+    clean_area: float | None = setting(None, "Smaller units join a neighbour")
+    max_variance: float = setting(0.25, "The circular variance of aspect at which a half-basin is uniform")
+    reduction: float = setting(2, "Each round multiplies the threshold by 1 - 1/reduction")
+    plains: float | None = setting(None, "Degrees; wide patches of gentler ground get no unit")
+    tune: bool = setting(False, "Search for `min_area` and `max_variance`")
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
@@ -59,7 +60,9 @@ class SlopeUnits:
     trials: Sequence[dict[str, float]] = ()
 
 
-def delineate(heights: Callable[[], Array], grid: Grid, settings: SlopeUnitSettings, mapper: Callable[..., Iterable] = map) -> SlopeUnits:
+def delineate(
+    heights: Callable[[], Array], grid: Grid, settings: SlopeUnitSettings, mapper: Callable[..., Iterable] = map
+) -> SlopeUnits:
     """Slope units of a DEM. `heights` gives it, so that it can be let go early; `mapper` runs independent steps."""
     settings = settings.filled(grid.cell_size)
     if not settings.tune:
@@ -84,13 +87,14 @@ def delineate(heights: Callable[[], Array], grid: Grid, settings: SlopeUnitSetti
 class _Hierarchy:
     """The nested half-basins of every threshold, from which any choice of settings is cut cheaply."""
 
-    def __init__(self, heights: Callable[[], Array], grid: Grid, settings: Any, mapper: Callable[..., Iterable]) -> None:
+    def __init__(
+        self, heights: Callable[[], Array], grid: Grid, settings: Any, mapper: Callable[..., Iterable]
+    ) -> None:
         drainage, self.facing = _survey(heights(), grid, settings.plains or 0, mapper)
-        self.grid, threshold = grid, settings.threshold
-        self.finest = drainage.half_basins(threshold)
+        first, *others = _thresholds(settings, grid)
+        self.grid, self.finest = grid, drainage.half_basins(first)
         self.parents = [np.zeros(self.finest.max() + 1, np.int32)]
-        while threshold > max(_FINEST * settings.min_area, 2 * grid.cell_size**2):
-            threshold *= 1 - 1 / settings.reduction
+        for threshold in others:
             finer = drainage.half_basins(threshold)
             self.parents.append(_parents(finer.ravel(), self.finest.ravel(), finer.max() + 1))
             self.finest = finer
@@ -101,7 +105,7 @@ class _Hierarchy:
         # Flow across a lake, the sea or a plain is arbitrary, so such ground is not cut by it.
         level = (self.facing == LEVEL).astype(np.int32)
         connected(level)
-        wide = Patches.of(level, self.facing, grid).area >= settings.min_area
+        wide = Patches.of(level, self.facing, grid).area >= max(4 * settings.clean_area, 25 * grid.cell_size**2)
         wide[0] = False
         self.level_ground = wide[level]
 
@@ -118,10 +122,11 @@ class _Hierarchy:
     def _refine(self, settings: Any) -> Array:
         """The label of each of the finest half-basins."""
         label, is_open, may_keep, used = np.zeros(1, np.int32), np.ones(1, bool), np.zeros(1, bool), 1
+        last = self.levels[len(_thresholds(settings, self.grid)) - 1]
         for level, parent in zip(self.levels, self.parents):
             too_large = level.area > (settings.max_area or np.inf)
             final = (level.area <= settings.min_area) | ((level.variance <= settings.max_variance) & ~too_large)
-            final |= level is self.levels[-1]
+            final |= level is last
             newly = is_open[parent] & final & (level.area > 0)
             area, children = (np.bincount(parent[newly], w, len(label)) for w in (level.area[newly], None))
             keeps = may_keep & (area < settings.min_area * children)
@@ -129,6 +134,13 @@ class _Hierarchy:
             label = np.where(own, used + np.arange(len(parent), dtype=np.int32), label[parent])
             is_open, may_keep, used = is_open[parent] & ~final, ~too_large, used + len(parent)
         return label
+
+
+def _thresholds(settings: Any, grid: Grid) -> list[float]:
+    thresholds = [float(settings.threshold)]
+    while thresholds[-1] > max(_FINEST * settings.min_area, 2 * grid.cell_size**2):
+        thresholds.append(thresholds[-1] * (1 - 1 / settings.reduction))
+    return thresholds
 
 
 def _survey(z: Array, grid: Grid, level: float, mapper: Callable[..., Iterable]) -> tuple[Drainage, Array]:

@@ -1,0 +1,1 @@
+"""The page and the figures. This package draws results and computes none."""

@@ -1,0 +1,47 @@
+"""All that the report is drawn from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from headscarp.arrays import Array
+from headscarp.dataset import Factor
+from headscarp.grid import Grid
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One sampler's negatives. `units` is a 1:1 part of its sample: label, t-SNE position and the main factors."""
+
+    sampler: str
+    model: str
+    mean_smd: float
+    negatives: Array
+    units: pd.DataFrame
+    susceptibility: Array | None
+
+
+@dataclass(frozen=True)
+class HazardFindings:
+    """`images` lie on the findings' grid, and points are columns and rows of it."""
+
+    name: str
+    tables: dict[str, pd.DataFrame]
+    images: dict[str, Array] = field(default_factory=dict)
+    landslides: Array | None = None
+    draws: list[Draw] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`grid` is None for a table with no coordinates. Factor images are on a coarser grid over the same ground."""
+
+    summary: dict[str, Any]
+    comparison: pd.DataFrame
+    factors: tuple[Factor, ...]
+    hazards: list[HazardFindings]
+    grid: Grid | None = None
+    images: dict[str, Array] = field(default_factory=dict)
+    factor_images: dict[str, Array] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)

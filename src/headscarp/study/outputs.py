@@ -1,0 +1,107 @@
+"""Writing maps: rasters where there is a DEM, and tables where the units are not cells."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from headscarp.arrays import Array
+from headscarp.executor import Executor
+from headscarp.grid import Grid, Reader, Tile
+from headscarp.ground import Cells, Ground, Polygons
+from headscarp.io import styles
+from headscarp.io.write import raster_writer, write_csv, write_features
+from headscarp.maps import trust
+from headscarp.maps.combined import Combination
+from headscarp.maps.prediction import Scores
+from headscarp.maps.zones import Zones
+
+
+def write_map(
+    folder: Path, scores: Scores, zones: Zones, executor: Executor, more: Mapping[str, Array] | None = None
+) -> None:
+    """`more` holds further columns for the units' table."""
+    ground, colours = scores.ground, styles.ZONE_COLOURS[len(zones.names)]
+    if cells := _cells(ground):
+        grid, read = _cropped(cells, scores.read)
+        write_values(folder / "susceptibility.tif", grid, read, executor, styles.RAMP, 1)
+        write_classes(folder / "zones.tif", grid, lambda tile: zones(read(tile)), executor, zones.names, colours)
+    if isinstance(ground, Polygons):
+        columns = {
+            "susceptibility": scores.values,
+            "zone": np.array(zones.names)[zones(scores.values) - 1],
+            **(more or {}),
+        }
+        _write_units(folder / "units", ground, columns, "zone", zones.names, colours)
+
+
+def write_combined(folder: Path, maps: Mapping[str, tuple[Scores, Zones]], executor: Executor) -> None:
+    mix, ground = Combination(list(maps)), next(iter(maps.values()))[0].ground
+    if cells := _cells(ground):
+        grid, read = _cropped(cells, lambda tile: combined(maps, lambda scores: scores.read(tile)))
+        write_classes(folder / "hazards.tif", grid, read, executor, mix.names, mix.colours)
+    if isinstance(ground, Polygons):
+        names = np.array(mix.names)[combined(maps, lambda scores: scores.values) - 1]
+        _write_units(folder / "hazards", ground, {"high_hazards": names}, "high_hazards", mix.names, mix.colours)
+
+
+def combined(maps: Mapping[str, tuple[Scores, Zones]], values: Callable[[Scores], Array]) -> Array:
+    first_high = next(iter(maps.values()))[1].first_high
+    return Combination(list(maps))([zones(values(scores)) for scores, zones in maps.values()], first_high)
+
+
+def write_trust(folder: Path, grid: Grid, images: Mapping[str, Array], executor: Executor) -> None:
+    def reader(name: str) -> Reader:
+        return lambda tile: images[name][tile.within()]
+
+    if "spread" in images:
+        top = float(np.nanquantile(images["spread"], 0.99)) or 1
+        write_values(folder / "spread.tif", grid, reader("spread"), executor, styles.SPREAD_RAMP, top)
+    write_classes(
+        folder / "applicability.tif", grid, reader("applicability"), executor, trust.NAMES, styles.TRUST_COLOURS
+    )
+
+
+def write_values(path: Path, grid: Grid, read: Reader, executor: Executor, colours: Sequence[str], top: float) -> None:
+    with raster_writer(path, grid, about=path.stem, overviews=True) as writer:
+        for tile, values in zip(grid.tiles(), executor.map(read, grid.tiles())):
+            writer.write(tile, values)
+    styles.style_ramp(path, colours, top)
+
+
+def write_classes(
+    path: Path, grid: Grid, read: Reader, executor: Executor, names: Sequence[str], colours: Sequence[str]
+) -> None:
+    palette = {0: (0, 0, 0, 0)} | {value: styles.rgba(colour) for value, colour in enumerate(colours, 1)}
+    with raster_writer(path, grid, "uint8", about=path.stem, colours=palette, overviews=True) as writer:
+        for tile, values in zip(grid.tiles(), executor.map(read, grid.tiles())):
+            writer.write(tile, np.nan_to_num(values).astype(np.uint8))
+    styles.style_classes(path, names, colours)
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        write_csv(table, folder / "tables" / f"{name}.csv")
+
+
+def _cells(ground: Ground) -> Cells | None:
+    return ground if isinstance(ground, Cells) else ground.cells
+
+
+def _cropped(cells: Cells, read: Reader) -> tuple[Grid, Reader]:
+    def shifted(tile: Tile) -> Array:
+        return read(tile._replace(row=tile.row + cells.extent.row, column=tile.column + cells.extent.column))
+
+    return cells.grid.part(cells.extent), shifted
+
+
+def _write_units(
+    stem: Path, ground: Polygons, columns: dict[str, Array], styled: str, names: Sequence[str], colours: Sequence[str]
+) -> None:
+    frame = ground.in_input_order(columns)
+    write_csv(pd.DataFrame(frame.drop(columns="geometry")), stem.with_suffix(".csv"))
+    if frame.crs and frame.geometry.notna().any():
+        write_features(
+            frame, stem.with_suffix(".gpkg"), styles.vector_style(styled, names, colours, ground.has_outlines)
+        )
