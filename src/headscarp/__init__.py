@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from headscarp.api import *  # noqa: F403
+    from headscarp.api import *
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The stages of the pipeline, each on its own. `headscarp` offers all that is here."""
 
+import math
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from headscarp.arrays import Array
+from headscarp.dataset import Units
 from headscarp.errors import InputError, Notes, choose
+from headscarp.estimators import Sampler, SpatialFolds
 from headscarp.executor import Executor
-from headscarp.grid import Grid, crop
+from headscarp.grid import Grid
 from headscarp.io.rasters import open_dem
 from headscarp.io.source import Source
+from headscarp.sampling.contract import Task
 from headscarp.stats import bivariate, breaks, ranking
 from headscarp.study import applying
+from headscarp.study.config import Study
 from headscarp.study.dem_jobs import read_heights
 from headscarp.study.result import Result
 from headscarp.study.workshop import Means
@@ -26,8 +30,20 @@ from headscarp.units.outlines import unit_frame
 from headscarp.units.slope import SlopeUnitSettings, delineate
 
 __all__ = [
-    *("InputError", "Result", "Sampler", "SpatialFolds", "Study", "Task", "Units", "bivariate_weights"),
-    *("natural_breaks", "predict", "read_dem", "scores", "slope_units", "terrain_factors"),
+    "InputError",
+    "Result",
+    "Sampler",
+    "SpatialFolds",
+    "Study",
+    "Task",
+    "Units",
+    "bivariate_weights",
+    "natural_breaks",
+    "predict",
+    "read_dem",
+    "scores",
+    "slope_units",
+    "terrain_factors",
 ]
 
 
@@ -47,12 +63,10 @@ def terrain_factors(z: ArrayLike, grid: Grid | float, names: Sequence[str] = (),
     """
     heights, grid = _gridded(z, grid)
     names = [choose(name, factors.TERRAIN, "terrain factor") for name in names] or factors.suited_to(grid)
-    chosen, found = factors.TerrainSettings(**settings), np.empty((len(names), *grid.shape), np.float32)
-    layers = {"elevation": partial(crop, heights), **dict(factors.drainage(heights, grid, names, chosen))}
+    compute = factors.in_memory(heights, grid, names, factors.TerrainSettings(**settings))
+    found = np.empty((len(names), *grid.shape), np.float32)
     with Executor() as executor:
-        for tile, stack in zip(
-            grid.tiles(), executor.map(partial(factors.compute, names, grid, layers, chosen), grid.tiles())
-        ):
+        for stack, tile in zip(executor.map(compute, grid.tiles()), grid.tiles()):
             found[(..., *tile.within())] = stack
     return dict(zip(names, found))
 
@@ -82,7 +96,7 @@ def natural_breaks(values: ArrayLike, classes: int = 5, weights: ArrayLike | Non
 
 
 def bivariate_weights(
-    landslides: ArrayLike, units: ArrayLike, smoothing: float = 0.5, base: float = np.e
+    landslides: ArrayLike, units: ArrayLike, smoothing: float = 0.5, base: float = math.e
 ) -> pd.DataFrame:
     """FR, IV, CF and weights of evidence of classes, from the number of landslides and of units in each.
 

@@ -4,7 +4,6 @@ The hazards follow the rules in `true_log_odds`, so a map can be checked against
 """
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
@@ -16,7 +15,7 @@ from pyproj import CRS
 
 from headscarp.arrays import Array
 from headscarp.errors import Notes
-from headscarp.grid import Grid, crop
+from headscarp.grid import Grid
 from headscarp.io.folder import Folder
 from headscarp.io.vectors import Burner
 from headscarp.io.write import raster_writer, write_csv, write_features
@@ -40,7 +39,8 @@ truth/          The relative density from which each hazard was drawn.
 
 To make the demo's map again, from this folder:
 
-    headscarp map dem.tif landslides.csv --hazard-field type --category lithology=lithology.gpkg#rock --factor rainfall.tif --distance roads.gpkg --summarise houses.gpkg -o results
+    headscarp map dem.tif landslides.csv --hazard-field type --category lithology=lithology.gpkg#rock \\
+        --factor rainfall.tif --distance roads.gpkg --summarise houses.gpkg -o results
 """
 
 
@@ -62,8 +62,7 @@ def write_inputs(out: Path) -> Study:
     z, grid = _jacksboro()
     rng, settings = np.random.default_rng(1), terrain.TerrainSettings()
     names = ["slope", "slope_300m", "catchment_area"]
-    layers = {"elevation": partial(crop, z), **dict(terrain.drainage(z, grid, names, settings))}
-    f = dict(zip(names, terrain.compute(names, grid, layers, settings, grid.whole)))
+    f = dict(zip(names, terrain.in_memory(z, grid, names, settings)(grid.whole)))
     rocks, roads, coarse = _lithology(grid, rng), _roads(z, f["catchment_area"], grid), grid.coarsened(1500)
     f["lithology"] = Burner(rocks.geometry.to_numpy(), rocks["rock"].map(ROCKS.index).to_numpy(), grid)(grid.whole)
     f["distance_roads"] = Sites.at(*~grid.transform @ shapely.get_coordinates(roads.geometry).T).distances(
@@ -134,5 +133,5 @@ def _rainfall(on: Grid, grid: Grid) -> Array:
 def _scatter(density: Array, count: int, grid: Grid, rng: np.random.Generator) -> pd.DataFrame:
     chance = density.ravel().astype(float)
     rows, columns = np.divmod(rng.choice(grid.size, count, p=chance / chance.sum()), grid.shape[1])
-    x, y = grid.transform @ (columns + rng.uniform(0.05, 0.95, count), rows + rng.uniform(0.05, 0.95, count))
+    x, y = grid.xy(columns + rng.uniform(0.05, 0.95, count), rows + rng.uniform(0.05, 0.95, count))
     return pd.DataFrame({"longitude": x.round(6), "latitude": y.round(6)})

@@ -104,7 +104,11 @@ class Executor:
 
 
 def _run_stored(path: Path, item: Any) -> Any:
-    return _stored(path)(item)
+    try:
+        return _stored(path)(item)
+    except InputError as error:
+        message = str(error)
+    raise InputError(message)  # without the error behind it, which may not survive the way back
 
 
 @lru_cache(maxsize=1)

@@ -142,7 +142,11 @@ class Grid:
 
     def centres(self, cells: Array) -> tuple[Array, Array]:
         rows, columns = np.divmod(cells, self.shape[1])
-        return self.transform @ (columns + 0.5, rows + 0.5)
+        return self.xy(columns + 0.5, rows + 0.5)
+
+    def xy(self, columns: Any, rows: Any) -> tuple[Any, Any]:
+        """The coordinates of fractional columns and rows."""
+        return self.transform @ (columns, rows)
 
     def steps(self, tile: Tile) -> Array:
         """Metres east and north (first axis) per column and per row (second axis), broadcastable to the tile."""
@@ -184,10 +188,10 @@ class Grid:
             return nominal
         to_degrees = Transformer.from_crs(self.crs, 4326, always_xy=True)
         columns, rows = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.shape[::-1]))
-        origin = to_degrees.transform(*t @ (columns, rows))
+        origin = to_degrees.transform(*self.xy(columns, rows))
         measured = np.empty((2, 2, _LATTICE, _LATTICE))
         for axis, (dc, dr) in enumerate([(1, 0), (0, 1)]):
-            bearing, _, metres = geod.inv(*origin, *to_degrees.transform(*t @ (columns + dc, rows + dr)))
+            bearing, _, metres = geod.inv(*origin, *to_degrees.transform(*self.xy(columns + dc, rows + dr)))
             measured[:, axis] = metres * np.sin(np.radians(bearing)), metres * np.cos(np.radians(bearing))
         # Within the distortion of a UTM zone, the CRS's own metres and north serve, as they do in any GIS.
         ratio = (measured[0] + 1j * measured[1]) / (nominal[0] + 1j * nominal[1])

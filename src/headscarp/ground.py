@@ -8,6 +8,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import ArrayLike
 from pyproj import CRS, Transformer
 
 from headscarp.arrays import Array
@@ -98,9 +99,9 @@ class Cells:
         area = np.prod(self.grid.spacing(ids // self.grid.shape[1]), axis=0).astype(np.float32)
         return Units(ids, values, self._xy(ids), area, np.ones(len(ids)))
 
-    def ids_at(self, x: Array, y: Array, status: int = MAPPED) -> Array:
+    def ids_at(self, xy: ArrayLike, status: int = MAPPED) -> Array:
         """The unit at each point of the grid's CRS, or -1 where it has less than this status."""
-        cells = self.grid.cells_at(x, y)
+        cells = self.grid.cells_at(*np.asarray(xy))
         return np.where((cells >= 0) & (self.status.at(cells.clip(0))[0] >= status), cells, -1)
 
     def positions(self, ids: Array) -> Array:
@@ -152,14 +153,14 @@ class Polygons:
     def select(self, ids: Array) -> Units:
         return self.all.take(ids)
 
-    def ids_at(self, x: Array, y: Array, status: int = MAPPED) -> Array:
+    def ids_at(self, xy: ArrayLike, status: int = MAPPED) -> Array:
         """The unit at each point of the grid's CRS, or -1 where it has less than this status."""
-        ids = np.full(len(x), -1)
-        points, units = self._tree.query(shapely.points(x, y), "intersects")
+        ids = np.full(np.shape(xy)[1], -1)
+        points, units = self._tree.query(shapely.points(np.transpose(xy)), "intersects")
         smallest_last = np.lexsort((units, -self.all.area[units]))
         ids[points[smallest_last]] = units[smallest_last]
         if self.cells:
-            ids[self.cells.ids_at(x, y, status) < 0] = -1
+            ids[self.cells.ids_at(xy, status) < 0] = -1
         return np.where((status == SURVEYED) & (self.all.weight[ids] == 0), -1, ids)
 
     def positions(self, ids: Array) -> Array:
@@ -217,4 +218,4 @@ def in_metres(crs: CRS, metric: CRS, x: Array, y: Array) -> Sequence[Array]:
 def _canvas(cells: Cells, grid: Grid) -> Canvas:
     x, y = grid.centres(np.arange(grid.size))
     nudge = cells.grid.transform  # a coarse centre may fall on a corner of the cells beneath
-    return Canvas(grid, cells.ids_at(x - nudge.a / 4, y - nudge.e / 4).reshape(grid.shape))
+    return Canvas(grid, cells.ids_at((x - nudge.a / 4, y - nudge.e / 4)).reshape(grid.shape))

@@ -189,7 +189,10 @@ def predict(
 @options.together(options.INVENTORY, options.TABLES, options.ZONES, options.JOBS)
 @options.output("Also write scores.csv and zones.csv into this folder.", None)
 def score(map_file: str, inventory: str, out: Path | None, jobs: int | None, **given: Any) -> None:
-    """Score anyone's map against an inventory. MAP is a raster, or polygons as FILE#FIELD; higher is more susceptible."""
+    """Score anyone's map against an inventory.
+
+    MAP is a raster, or polygons as FILE#FIELD. Higher values have to mean more susceptible.
+    """
     from headscarp.study.config import Study
     from headscarp.study.side_jobs import score_map
 

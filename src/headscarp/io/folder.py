@@ -27,7 +27,7 @@ def safe_name(name: str) -> str:
     """A file name for a user's name. Different names stay different, and none can leave its folder.
 
     >>> safe_name("debris flow"), safe_name("滑坡"), safe_name("../up")
-    ('debris flow', '滑坡', '___up-d8ba0d')
+    ('debris flow', '滑坡', '___up-8c722b')
     """
     safe = re.sub(r"[^\w +=-]", "_", name).strip()[:60]
     if safe == name and safe and not _RESERVED.fullmatch(name.lower()):

@@ -147,7 +147,7 @@ class Dem:
 
 def open_raster(source: Source, fallback: CRS | None = None, option: str = "") -> Raster:
     """Open a band. `fallback` is the CRS of a file that has none, and `option` is how the user could give one."""
-    name = str(source.existing())
+    name = str(source.existing().absolute())  # a worker has a folder of its own
     with _opened(name) as file:
         if file.subdatasets:
             variables = {entry.rpartition(":")[2]: entry for entry in file.subdatasets}
@@ -231,7 +231,7 @@ def expand(sources: Sequence[Source]) -> list[Source]:
     return [
         replace(source, path=Path(name))
         for source in sources
-        for name in ([] if source.path.exists() else sorted(glob(str(source.path)))) or [source.path]  # noqa: PTH207
+        for name in ([] if source.path.exists() else sorted(glob(str(source.path)))) or [str(source.path)]  # noqa: PTH207
     ]
 
 
@@ -292,7 +292,8 @@ def _opened(name: str) -> Iterator[Any]:
             yield file
     except RasterioError as error:
         raise InputError(
-            f"{name} cannot be read as a raster: it is damaged, cut short or of another kind ({error.__cause__ or error})"
+            f"{name} cannot be read as a raster: it is damaged, cut short or of another kind "
+            f"({error.__cause__ or error})"
         ) from None
 
 

@@ -43,7 +43,6 @@ def read_table(source: Source, encoding: str | None = None) -> pd.DataFrame:
         text = re.sub(r'\A"?sep=."?(?=\r|\n)', "", decode(path.read_bytes(), encoding, path))
         cells, separator = _delimited(text, path)
     limits.require_within(len(cells), limits.ROWS, f"{path}: rows", "Split the table")
-    limits.require_within(cells.shape[1], limits.COLUMNS, f"{path}: columns", "Keep the columns that matter")
     table = _below_header(cells.set_axis(cells.index + 1).fillna("").astype(str), path)
     return with_numbers(table, path, separator)
 
@@ -118,7 +117,8 @@ def dates(values: pd.Series, name: object) -> pd.Series:
     day_first, month_first = (short > 12).any()
     if len(unclear := text[short[0].notna() & (short[0] != short[1])]) and day_first == month_first:
         raise InputError(
-            f"{name}, row {unclear.index[0]}: '{unclear.iloc[0]}' could be day or month first. Write dates as 2024-01-31"
+            f"{name}, row {unclear.index[0]}: '{unclear.iloc[0]}' could be day or month first. "
+            "Write dates as 2024-01-31"
         )
     parsed = readings[0].mask(short[0].notna() & day_first, readings[1])
     if len(odd := text[parsed.isna()]):
@@ -164,7 +164,10 @@ def _delimited(text: str, name: object) -> tuple[pd.DataFrame, str]:
 
     try:
         separator = max("\t;|,", key=regularity)  # on a tie, commas may be decimal marks
-        return pd.DataFrame(rows(separator, text), dtype=object), separator
+        found = rows(separator, text)
+        width = max(map(len, found), default=0)
+        limits.require_within(width, limits.COLUMNS, f"{name}: columns", "Keep the columns that matter")
+        return pd.DataFrame([row + [""] * (width - len(row)) for row in found], dtype=object), separator
     except csv.Error as error:
         raise InputError(f"{name} cannot be read as a table ({error}). Look for a quote that is never closed") from None
 

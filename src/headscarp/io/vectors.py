@@ -52,7 +52,7 @@ def read_features(source: Source, options: TableOptions) -> gpd.GeoDataFrame:
         geometry = frame.geometry if "geometry" in frame else coordinates.points(table, options.xy, source.path)
     if geometry is None:
         geometry = gpd.GeoSeries([None] * len(table), index=table.index)
-    geometry = geometry.force_2d()
+    geometry = geometry.where(~geometry.is_empty).force_2d()
     broken = ~geometry.is_valid & geometry.notna()
     geometry[broken] = geometry[broken].make_valid(method="structure")
     geometry = geometry.where(~geometry.is_empty)
@@ -122,7 +122,8 @@ def matching(frame: gpd.GeoDataFrame, where: str, source: Source) -> pd.Series:
     except (ValueError, DataLayerError):
         fields = ", ".join(frame.columns.drop("geometry"))
         raise InputError(
-            f"""the filter "{where}" does not apply to {source.path}. Write it as in "year > 2010 AND kind = 'fall'", """
+            f"""the filter "{where}" does not apply to {source.path}. """
+            """Write it as in "year > 2010 AND kind = 'fall'", """
             f"with the fields {fields}"
         ) from None
     return pd.Series(np.isin(np.arange(len(frame)), kept), frame.index)
@@ -187,14 +188,14 @@ def _vector(source: Source, encoding: str | None) -> pd.DataFrame:
 def _readable(source: Source) -> Iterator[tuple[str, str]]:
     """The name under which GDAL can open a source, and the layer that is still to be chosen."""
     path = source.existing()
-    if source.suffix == ".zip":
+    if source.suffix in (".zip", ".kmz"):  # opened as a whole, a KMZ loses its fields
         with zipfile.ZipFile(path) as archive:
             paths = [PurePosixPath(name) for name in archive.namelist() if not name.startswith("__MACOSX")]
         inner = {p.stem: p for each in paths for p in (each, *each.parents) if p.suffix.lower() in VECTORS}
         if len(inner) == 1:
-            yield f"/vsizip/{path}/{next(iter(inner.values()))}", source.layer
+            yield f"/vsizip/{{{path}}}/{next(iter(inner.values()))}", source.layer
         elif source.layer:
-            yield f"/vsizip/{path}/{inner[choose(source.layer, inner, f'file in {path}')]}", ""
+            yield f"/vsizip/{{{path}}}/{inner[choose(source.layer, inner, f'file in {path}')]}", ""
         else:
             raise InputError(f"{path} holds {', '.join(inner) or 'no vector file'}. Name one, as in {path}::NAME")
     elif source.suffix == ".shp" and not any(path.with_suffix(suffix).exists() for suffix in (".shx", ".SHX")):

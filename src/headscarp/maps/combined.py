@@ -35,5 +35,5 @@ class Combination:
         if len(self.hazards) > 3:
             classes = np.where(high.sum(0) > 1, len(high) + 1, (high.argmax(0) + 1) * high.any(0))
         else:
-            classes = sum(each.astype(int) << n for n, each in enumerate(high))
+            classes = np.tensordot(2 ** np.arange(len(high)), high, 1)
         return ((classes + 1) * (zones[0] > 0)).astype(np.uint8)

@@ -83,13 +83,10 @@ class SavedModel:
         sound = model.inputs.is_sound(rows) and _predictor_is_sound(model.predictor, len(model.inputs.source))
         sound = sound and (trust is None or trust.space.is_sound(rows)) and len(self.zones.edges) + 1 in NAMES
         named = isinstance(self.hazard, str) and all(isinstance(factor.name, str) for factor in model.factors)
+        if not (sound and named):
+            return False
         blank = np.zeros((rows, 2), np.float32)
-        return (
-            sound
-            and named
-            and np.isfinite(model.predict(blank)).all()
-            and (not trust or len(trust(blank, model.factors)) == 2)
-        )
+        return bool(np.isfinite(model.predict(blank)).all()) and (not trust or len(trust(blank, model.factors)) == 2)
 
 
 def is_storable(value: Any) -> bool:

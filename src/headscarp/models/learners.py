@@ -100,7 +100,7 @@ def _boosted_trees(problem: Problem, **settings: Any) -> Predictor:
     def fit(part: Problem) -> Trees:
         booster = GradientBoostingClassifier(random_state=part.seed, **settings).fit(**part.arguments)
         trees = [member.tree_ for member in booster.estimators_[:, 0]]
-        start = log_odds(booster.init_.class_prior_[1])
+        start = float(log_odds(booster.init_.class_prior_[1]))
         return Trees.of(trees, [booster.learning_rate * tree.value[:, 0, 0] for tree in trees], start, is_chance=False)
 
     return mean_of([fit(part) for part in problem.draws(3)])

@@ -111,7 +111,7 @@ def _fit(
         raise InputError("no factor varies over the ground, so there is nothing to learn from. Check the layers")
     inputs = Curves.of(columns)
     problem = Problem.of(sample, inputs, seed)
-    chosen, history = {**learner.preset(problem.positives), **settings}, []
+    chosen, history = {**learner.preset(problem.positives), **settings}, list[float]()
     if tune:
         space = _unset(space or (learner.grid if tune == "grid" else learner.lattice), settings)
         objective, rng = tuning.cross_validated(learner.fit, problem, chosen), np.random.default_rng(seed)

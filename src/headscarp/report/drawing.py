@@ -23,7 +23,7 @@ WIDTH = 7.2  # inches: a journal's full page
 POSITIVE, NEGATIVE, GREY = "#d55e00", "#0072b2", "#777777"
 LINES = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999933")
 _FONT = "DejaVu Sans"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     **{"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7, "xtick.labelsize": 7, "ytick.labelsize": 7},
     **{"axes.spines.top": False, "axes.spines.right": False, "axes.linewidth": 0.6, "legend.frameon": False},
     **{"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "headscarp", "image.interpolation": "nearest"},
@@ -40,7 +40,7 @@ class Plate:
 
 def render(text: str, plate: Plate) -> None:
     """Write a plate as PNG at 300 dpi and as SVG. `text` holds the users' names, whose scripts need fonts."""
-    with rc_context({**_STYLE, "font.family": fonts_for(text)}), warnings.catch_warnings():  # type: ignore[arg-type]
+    with rc_context({**_STYLE, "font.family": fonts_for(text)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the machine has no font for that script
         figure = plate.draw()
         figure.set_dpi(300)
@@ -56,7 +56,8 @@ def render(text: str, plate: Plate) -> None:
 @cache
 def fonts_for(text: str) -> list[str]:
     """The usual font, and then whichever installed fonts have the letters that it lacks."""
-    families, missing = [], {ord(letter) for letter in text if letter.isprintable()}
+    families: list[str] = []
+    missing = {ord(letter) for letter in text if letter.isprintable()}
     installed = sorted(
         font_manager.fontManager.ttflist,
         key=lambda f: (f.name != _FONT, "Sans" not in f.name, " SC" not in f.name, f.name),

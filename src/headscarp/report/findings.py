@@ -28,9 +28,9 @@ class HazardFindings:
 
     name: str
     tables: dict[str, pd.DataFrame]
-    images: dict[str, Array] = field(default_factory=dict)
-    landslides: Array | None = None
-    draws: list[Draw] = field(default_factory=list)
+    images: dict[str, Array]
+    landslides: Array
+    draws: list[Draw]
 
 
 @dataclass(frozen=True)

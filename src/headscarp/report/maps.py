@@ -110,7 +110,9 @@ def classed(values: Array, colours: Sequence[str]) -> Array:
 def susceptibility_map(ground: Backdrop, image: Array, landslides: Array) -> Figure:
     figure, (ax,) = ground.sheet(1, 1, 0.6)
     ground.show(ax, graded(image))
-    ax.scatter(*landslides, _dot(landslides), "black", linewidths=0, label="Landslides", rasterized=True)
+    ax.scatter(
+        landslides[0], landslides[1], _dot(landslides), "black", linewidths=0, label="Landslides", rasterized=True
+    )
     ground.furnish(ax)
     figure.colorbar(ScalarMappable(Normalize(0, 1), ramp()), ax=ax, shrink=0.5, label="Susceptibility")
     figure.legend(loc="outside lower center", markerscale=3 / _dot(landslides) ** 0.5)
@@ -181,7 +183,7 @@ def sample_maps(ground: Backdrop, draws: Sequence[Draw], landslides: Array) -> F
     for ax, draw in zip(axes, draws):
         ground.show(ax, np.ones((1, 1, 4)), 700)
         for points, colour in ((landslides, POSITIVE), (draw.negatives, NEGATIVE)):
-            ax.scatter(*points, size, colour, linewidths=0, rasterized=True)
+            ax.scatter(points[0], points[1], size, colour, linewidths=0, rasterized=True)
         ax.set_title(short(draw.sampler, 36))
     ground.furnish(axes[0], coordinates=len(draws) == 1)
     marks = [
@@ -212,7 +214,7 @@ def sampler_maps(ground: Backdrop, draws: Sequence[Draw]) -> Figure:
 def inventory_map(ground: Backdrop, landslides: Array) -> Figure:
     figure, (ax,) = ground.sheet(1, 1)
     ground.show(ax, np.ones((1, 1, 4)))
-    ax.scatter(*landslides, 5, POSITIVE, linewidths=0, rasterized=True)
+    ax.scatter(landslides[0], landslides[1], 5, POSITIVE, linewidths=0, rasterized=True)
     ground.furnish(ax)
     return figure
 

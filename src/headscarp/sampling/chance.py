@@ -51,7 +51,7 @@ def stratified(task: Task, *, by: str = "", grades: str = "") -> Units:
         classes = data.factors[data.row("grade")].classes
         wanted = [classes.index(choose(name, classes, "grade")) for name in str(grades).split("+")]
         allowed = np.isin(pool.values[data.row("grade")], wanted)
-    task.require(np.count_nonzero(allowed), f"graded {grades}")
+    task.require(int(allowed.sum()), f"graded {grades}")
     return _by_quota(task, stratum, allowed, np.bincount(stratum, allowed))
 
 

@@ -14,7 +14,7 @@ from headscarp.methods import DEFAULT_MODEL, DEFAULT_SAMPLER, Choice
 from headscarp.models.model import Model
 from headscarp.scoring.heldout import Score
 from headscarp.scoring.published import SampleScore
-from headscarp.scoring.trials import Bench, Outcome, Trial
+from headscarp.scoring.trials import Bench, Outcome, Part, Trial
 
 Runner = Callable[[Sequence[Trial], str], Iterable[Sequence[Outcome]]]
 
@@ -73,7 +73,7 @@ def compare(
     trials = [
         Trial(hazard, sampler, tuple(models), repeat, part, keep=len(samplers) * len(models) == 1 and not repeat)
         for hazard, sampler, repeat in product(hazards, samplers, range(repeats))
-        for part in [*range(bench.folds[hazard].count if bench.folds else 0), "sample"]
+        for part in list[Part]([*bench.fold_numbers(hazard), "sample"])
     ]
     limits.require_within(len(trials) * len(models), limits.FITS, "fits in the comparison", "Compare fewer entries")
     for trial, outcomes in zip(trials, run(trials, "Scoring")):
@@ -93,7 +93,7 @@ def refit(entries: Sequence[Entry], bench: Bench, run: Runner, folds_too: bool) 
             Trial(entry.hazard, entry.sampler, (entry.learner,), entry.repeat if part == "final" else 0, part, True),
         )
         for entry in entries
-        for part in ["final", *range(bench.folds[entry.hazard].count if folds_too and entry.winner else 0)]
+        for part in list[Part](["final", *(bench.fold_numbers(entry.hazard) if folds_too and entry.winner else [])])
         if part not in entry.fold_models
     ]
     for (entry, trial), (outcome,) in zip(work, run([trial for _, trial in work], "Fitting")):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from headscarp.scoring.heldout import HeldOutGround, Score
 from headscarp.scoring.published import SampleScore
 from headscarp.stats.breaks import quantiles
 
+Part = int | str  # a fold's number, or "sample" or "final"
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -28,7 +30,7 @@ class Trial:
     sampler: Choice
     models: tuple[Choice, ...]
     repeat: int
-    part: int | Literal["sample", "final"]
+    part: Part
     keep: bool = False  # whether the fitted models are wanted, or only their scores
 
 
@@ -55,6 +57,9 @@ class Bench:
     bias: int | None = None
     spaces: Mapping[str, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
 
+    def fold_numbers(self, hazard: str) -> list[int]:
+        return list(range(self.folds[hazard].count if self.folds else 0))
+
     def held_out(self, hazard: str, fold: int) -> HeldOutGround:
         folds = self.folds[hazard]
         return HeldOutGround(folds.testing(self.scored, fold), hazard, folds, self.seed, self.bias)
@@ -75,7 +80,7 @@ class Bench:
         if trial.part == "sample":
             return self._sample_scores(trial, data, sample, seed)
         models = [self._fit(choice, sample, data, trial.hazard, seed) for choice in trial.models]
-        if trial.part == "final":
+        if not isinstance(trial.part, int):
             return tuple(Outcome(model=model, negatives=sample.negatives.ids) for model in models)
         ground = self.held_out(trial.hazard, trial.part)
         scores = [ground.score(model.predict(ground.data.units.values)) for model in models]

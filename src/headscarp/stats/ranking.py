@@ -19,7 +19,8 @@ def auc(scores: Array, ground: Array, landslides: Array) -> float:
     >>> auc(np.array([0.9, 0.5, 0.5, 0.1]), np.array([0, 1, 0, 1]), np.array([1, 0, 1, 0]))
     0.875
     """
-    return float(np.trapezoid(*curves(scores, landslides, ground)))
+    captured, covered = curves(scores, landslides, ground)
+    return float(np.trapezoid(captured, covered))
 
 
 def capture(ground: Array, captured: Array) -> dict[str, float]:

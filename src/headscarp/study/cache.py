@@ -49,7 +49,7 @@ def digest(*identity: Any) -> str:
             add(shapely.to_wkb(value).tolist() if shapely.is_geometry(value).any() else value.tolist())
         elif isinstance(value, np.ndarray):
             hasher.update(f"{value.dtype}{value.shape}".encode())
-            hasher.update(np.ascontiguousarray(value).view(np.uint8))
+            hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         elif isinstance(value, pd.DataFrame | pd.Series):
             add([value.index.to_numpy(), *(column.to_numpy() for _, column in pd.DataFrame(value).items())])
         elif isinstance(value, Path) and value.is_file():

@@ -54,7 +54,7 @@ def open_inputs(shop: Workshop) -> Opened:
         raise InputError(f"the factor '{name}' comes from the DEM. Give your layer another name, as in my_{name}=FILE")
     names = {name: name in wanted for name in terrain.TERRAIN if name in (*_ALWAYS, *wanted) and name not in theirs}
     limits.require_disk(4 * dem.grid.size * (len(names) + len(plans) + 8) - shop.cache.size, shop.cache.root)
-    surveyed, clip = (source and layers.area_mask(source, shop, dem.grid) for source in (study.surveyed, study.clip))
+    surveyed, clip = (layers.area_mask(source, shop, dem.grid) for source in (study.surveyed, study.clip))
     return Opened(dem, names, plans, surveyed, clip)
 
 
@@ -95,7 +95,8 @@ def with_factors(cells: Cells, opened: Opened, shop: Workshop) -> Cells:
             raise InputError(f"{plan.source.path} has no values on the DEM's ground. Check its CRS and its nodata")
         if layer.factor.used and gaps:
             shop.notes.remark(
-                f"{layer.factor.name} has no value on {gaps / mapped:.1%} of the map; the other factors score that ground."
+                f"{layer.factor.name} has no value on {gaps / mapped:.1%} of the map; "
+                "the other factors score that ground."
             )
     return replace(cells, layers=(*own, *theirs))
 

@@ -15,7 +15,8 @@ from headscarp.stats.ranking import auc
 from headscarp.study.workshop import Workshop
 
 _IDENTIFIER = re.compile(
-    r"(.*[ _.-])?(f|g|o|u|object|unit|su|row)?id_?\d*|id[ _].*|cat|dn|index|no\.?|nr|unit|name|unnamed_\d+|.*(编号|序号|名称)"
+    r"(.*[ _.-])?(f|g|o|u|object|unit|su|row)?id_?\d*|id[ _].*"
+    r"|cat|dn|index|no\.?|nr|unit|name|unnamed_\d+|.*(编号|序号|名称)"
 )
 
 
@@ -62,7 +63,8 @@ def refuse_giveaways(data: Dataset, hazard: str, columns: Collection[str], name:
     if telling:
         raise InputError(
             f"{name}: {' and '.join(map(repr, telling))} alone would give the label away, so the map would only repeat "
-            f"the inventory. Leave it out with --ignore {','.join(telling)} or, if it is truly a cause, name it with --factor"
+            f"the inventory. Leave it out with --ignore {','.join(telling)} "
+            "or, if it is truly a cause, name it with --factor"
         )
 
 

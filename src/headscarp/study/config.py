@@ -50,7 +50,7 @@ def named_layers(value: Any) -> Any:
     layers: dict[str, str] = {}
     for text in map(str, _listed(value)):
         name, mark, file = text.partition("=")
-        if not mark or not name.strip() or "/" in name or "\\" in name or os.path.exists(text):  # noqa: PTH110
+        if not mark or not name.strip() or "/" in name or "\\" in name or os.path.exists(text):
             source, file = Source.parse(text), text
             name = ((not source.field.isdecimal() and source.field) or source.layer or source.path.stem).lower()
         if name.strip() in layers:
@@ -91,11 +91,11 @@ class Classes(_Section):
 
     method: Literal["natural-breaks", "quantiles", "equal"] = "natural-breaks"
     """Where the edges go"""
-    count: int = Field(5, ge=2, le=100)
+    count: int = Field(default=5, ge=2, le=100)
     """How many classes"""
     edges: dict[str, list[float]] = {}
     """Given edges by factor; a name may hold `*`"""
-    smoothing: float = Field(0.5, ge=0)
+    smoothing: float = Field(default=0.5, ge=0)
     """Added to observed and expected counts in the class table; 0 is the papers' plain form"""
     log_base: Literal["e", 2] = "e"
     """Of the information value in the class table"""
@@ -104,7 +104,7 @@ class Classes(_Section):
 class Residential(_Section):
     """Which slope units are residential."""
 
-    households: int = Field(3, ge=0)
+    households: int = Field(default=3, ge=0)
     """The fewest houses"""
     relief: float = 5
     """The least relief, in metres"""
@@ -206,9 +206,9 @@ class Study(_Section):
     """`spatial`, `random`, `date:field=NAME,split=DATE`, `none`, or a file or column of your own folds"""
     bias: str | None = None
     """A factor that shows where people looked: it is fitted, held constant in the map, and scored within"""
-    seeds: int = Field(1, ge=1, le=100)
+    seeds: int = Field(default=1, ge=1, le=100)
     """How many times each entry is drawn and fitted"""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """The same inputs and seed give the same map"""
     zones: str = "natural-breaks"
     """`natural-breaks`, `quantiles`, `equal` or `capture`, with `:classes=3`; or `thresholds:at=0.3,0.7`"""

@@ -11,7 +11,7 @@ from headscarp import limits
 from headscarp.arrays import Array
 from headscarp.errors import InputError, Notes, choose
 from headscarp.executor import Executor
-from headscarp.grid import Tile, crop
+from headscarp.grid import Tile
 from headscarp.io.folder import Folder
 from headscarp.io.rasters import Dem
 from headscarp.io.write import raster_writer, write_features
@@ -46,12 +46,10 @@ def write_terrain(
     with Folder(out, "terrain", _files(dem), notes) as folder, ExitStack() as files:
         folder.claim(f"{name}.tif" for name in names)
         limits.require_disk(3 * grid.size * len(names), folder.draft)
-        z = read_heights(dem, executor)
-        layers = {"elevation": partial(crop, z)}
-        if any(terrain.TERRAIN[name].drainage for name in names):
-            layers |= executor.step(lambda: dict(terrain.drainage(z, grid, names, settings)), "Flow routing")
+        task = executor.step(
+            partial(terrain.in_memory, read_heights(dem, executor), grid, names, settings), "Preparing"
+        )
         writers = [files.enter_context(raster_writer(folder.draft / f"{name}.tif", grid, about=name)) for name in names]
-        task = partial(terrain.compute, names, grid, layers, settings)
         for stack, tile in zip(executor.map(task, grid.tiles(), "Terrain"), grid.tiles()):
             for writer, values in zip(writers, stack):
                 writer.write(tile, values)

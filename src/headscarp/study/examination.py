@@ -9,7 +9,7 @@ import pandas as pd
 from headscarp.arrays import Array
 from headscarp.dataset import Dataset, Sample, Units, seed_of
 from headscarp.executor import Executor
-from headscarp.ground import Ground
+from headscarp.ground import Ground, Polygons
 from headscarp.maps.prediction import predict_rows
 from headscarp.maps.trust import REFERENCE_ROWS, Applicability
 from headscarp.models.encoding import Curves, raw_columns
@@ -81,7 +81,8 @@ def score_tables(entries: Sequence[Entry], baselines: dict[str, Score]) -> dict[
             np.repeat([1, 0], [len(test.positives), len(test.negatives)]),
             np.append(test.positives, test.negatives),
         )
-        rocs[entry.name] = np.interp(SHARES, *ranking.curves(scores, 1 - labels, labels))
+        false, true = ranking.curves(scores, 1 - labels, labels)
+        rocs[entry.name] = np.interp(SHARES, false, true)
         tests.append(
             pd.DataFrame({"entry": entry.name, "label": labels, "susceptibility": scores})[:: len(labels) // 1000 + 1]
         )
@@ -99,14 +100,13 @@ def score_tables(entries: Sequence[Entry], baselines: dict[str, Score]) -> dict[
 
 
 def baselines(bench: Bench, hazard: str) -> dict[str, Score]:
-    count = bench.folds[hazard].count if bench.folds else 0
-    folds = [bench.held_out(hazard, fold).baselines() for fold in range(count)]
+    folds = [bench.held_out(hazard, fold).baselines() for fold in bench.fold_numbers(hazard)]
     return {name: Score.mean([fold[name] for fold in folds if name in fold]) for name in sorted(set().union(*folds))}
 
 
 def unit_table(units: Units, ground: Ground, **columns: object) -> pd.DataFrame:
     x, y = ground.positions(units.ids)
-    row = {} if hasattr(ground, "tiles") else {"input_row": ground.order[units.ids] + 1}  # type: ignore[union-attr]
+    row = {"input_row": ground.order[units.ids] + 1} if isinstance(ground, Polygons) else {}
     return pd.DataFrame({**row, "x": x.round(7), "y": y.round(7), **columns})
 
 

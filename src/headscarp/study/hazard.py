@@ -84,7 +84,7 @@ def map_hazard(hazard: str, stage: Stage, folder: Path) -> HazardMap:
     entries = [entry for entry in stage.entries if entry.hazard == hazard]
     result = _mapped(next(entry for entry in entries if entry.winner), stage, f"Mapping {hazard}")
     result.summary = _summary(result, stage)
-    domain, columns = None, {}
+    domain, columns = None, dict[str, Array]()
     if not study.maps_only:
         domain, columns = shop.executor.step(lambda: _examine(result, entries, stage, folder), f"Examining {hazard}")
     outputs.write_map(folder, result.scores, result.zones, shop.executor, columns)
@@ -216,7 +216,7 @@ def _images(result: HazardMap, found: dict[str, Array], stage: Stage, folder: Pa
         outputs.write_trust(folder, stage.coarse.grid, images, stage.shop.executor)
     if folds := stage.bench.folds.get(result.entry.hazard):
         surveyed = (
-            ground.ids_at(*ground.positions(stage.probed.ids), SURVEYED) >= 0
+            ground.ids_at(ground.positions(stage.probed.ids), SURVEYED) >= 0
             if isinstance(ground, Cells)
             else ground.all.weight > 0
         )

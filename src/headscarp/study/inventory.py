@@ -76,9 +76,9 @@ def place(inventory: Inventory, ground: Ground, shop: Workshop) -> tuple[pd.Data
         tops = cover.iloc[np.argsort(heights, kind="stable")].drop_duplicates("record", keep="last")
         x[tops["record"]], y[tops["record"]] = cells.grid.centres(tops["unit"].to_numpy())
     if cells and isinstance(ground, Polygons):
-        cover = cover.assign(unit=ground.ids_at(*cells.grid.centres(cover["unit"].to_numpy()))).drop_duplicates()
+        cover = cover.assign(unit=ground.ids_at(cells.grid.centres(cover["unit"].to_numpy()))).drop_duplicates()
         cover = cover[(cover["unit"] >= 0) & (placement == "all")]
-    unit, mapped = ground.ids_at(x, y, SURVEYED), ground.ids_at(x, y) >= 0
+    unit, mapped = ground.ids_at((x, y), SURVEYED), ground.ids_at((x, y)) >= 0
     if not (unit >= 0).any():
         raise InputError(
             f"{shop.study.inventory}: every landslide lies outside the surveyed units. Check that they overlap"
@@ -137,6 +137,6 @@ def _refuse_hidden_absences(table: pd.DataFrame, name: object, ignored: Sequence
         flags = tables.yes_or_no(values) if values.nunique() <= 6 and plain(column) not in map(plain, ignored) else None
         if flags is not None and 0 < flags.mean() < 1 and (_LABEL_NAME.fullmatch(plain(column)) or flags.mean() == 0.5):
             raise InputError(
-                f"{name}: the yes/no column '{column}' seems to mark {(flags == 0).sum()} rows that are not landslides. "
-                f"If so, give --label {column}; if every row is a landslide, give --ignore {column}"
+                f"{name}: the yes/no column '{column}' seems to mark {(flags == 0).sum()} rows that are not "
+                f"landslides. If so, give --label {column}; if every row is a landslide, give --ignore {column}"
             )

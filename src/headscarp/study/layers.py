@@ -64,7 +64,9 @@ def build(plan: Plan, shop: Workshop, grid: Grid, tiles: Sequence[Tile]) -> Laye
     return Layer(replace(plan.factor, classes=tuple(str(int(code)) for code in codes)), store, codes=codes)
 
 
-def area_mask(source: Source, shop: Workshop, grid: Grid) -> vectors.Burner:
+def area_mask(source: Source | None, shop: Workshop, grid: Grid) -> vectors.Burner | None:
+    if source is None:
+        return None
     polygons = vectors.require_polygons(vectors.read_onto(source, grid, shop.layer_options, shop.notes), source)
     return vectors.Burner(polygons, np.ones(len(polygons)), grid)
 
@@ -167,7 +169,7 @@ def _from_mask(raster: Raster, grid: Grid) -> Reader:
     ):
         values = np.nan_to_num(raster.read(tile))
         vectors.require_mask(values, raster.name)
-        centres = raster.grid.part(tile).transform @ outline_cells(values != 0)
+        centres = raster.grid.part(tile).xy(*outline_cells(values != 0))
         places.append(np.array(~grid.transform @ to_grid.transform(*centres)))
     if not (sites := np.hstack(places)).size:
         raise InputError(

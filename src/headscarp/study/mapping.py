@@ -75,7 +75,7 @@ def read_probes(ground: Ground, shop: Workshop) -> list[Probe]:
         features = vectors.read_onto(source, ground.grid, shop.layer_options, shop.notes).to_crs(ground.metric_crs)
         names = tables.class_names(vectors.column(features, source.field, source)) if source.field else None
         xy, amounts, lines = probes(features, names, ground.grid.cell_size / 2)
-        found.append(Probe(name, ground.ids_at(*in_metres(ground.metric_crs, ground.grid.crs, *xy)), amounts, lines))
+        found.append(Probe(name, ground.ids_at(in_metres(ground.metric_crs, ground.grid.crs, *xy)), amounts, lines))
     return found
 
 

@@ -62,7 +62,7 @@ def own_units(cells: Cells, frame: gpd.GeoDataFrame, source: Source, shop: Works
     grid = cells.grid
     frame = frame.set_geometry(vectors.onto(frame, source, grid, shop.notes).geometry.reindex(frame.index))
     geometry = vectors.require_polygons(frame, source)
-    under = cells.ids_at(*vectors.anchor_xy(geometry))
+    under = cells.ids_at(vectors.anchor_xy(geometry))
     order = np.lexsort((shapely.area(geometry), *vectors.anchor_xy(geometry)))
     order = order[under[order] >= 0]
     shop.notes.drop(f"{source.path.name}: units off the map", frame.geometry.notna().sum() - len(order))
@@ -193,7 +193,7 @@ def _tally(cells: Cells, labels: Tiles, statistics: Sequence[str], steep: float,
         else:
             pairs += [(wave(np.radians(values)), statistic) for wave in (np.sin, np.cos)]
     pairs.append(((cells.status.read(tile) == SURVEYED).astype(np.float32), "mean"))
-    return tally(labels.read(tile), *zip(*pairs), cells.grid.areas(tile), tile[:2])
+    return tally(labels.read(tile), pairs, cells.grid.areas(tile), tile[:2])
 
 
 def _as_single_cells(values: Array, cells: Cells, shop: Workshop) -> Array:
@@ -214,7 +214,8 @@ def _residential(ground: Polygons, cells: Cells, labels: Tiles, shop: Workshop) 
     kept = np.flatnonzero((houses >= rule.households) & (relief >= rule.relief) & (slope >= rule.slope))
     if not len(kept):
         raise InputError(
-            f"no slope unit has {rule.households} houses and enough relief. Check --houses, or the [residential] settings"
+            f"no slope unit has {rule.households} houses and enough relief. "
+            "Check --houses, or the [residential] settings"
         )
     shop.notes.drop("slope units that are not residential", len(ground.all) - len(kept))
     numbers = np.zeros(len(ground.all) + 1, np.int32)

@@ -83,7 +83,10 @@ class Result:
                     f"  On held-out ground: AUC {score['auc']:.3f} ({score['auc_low']:.3f} to {score['auc_high']:.3f})"
                     + (f"; slope alone gives {slope['auc']:.3f}" if slope else "")
                 )
-                yield f"  The top 10% of the ground holds {score['c10']:.0%} of the landslides; the top {score['a80']:.0%} holds 80%"
+                yield (
+                    f"  The top 10% of the ground holds {score['c10']:.0%} of the landslides; "
+                    f"the top {score['a80']:.0%} holds 80%"
+                )
             yield f"  Map: {self.map_path(hazard)}"
         if self.summary.get("report"):
             yield f"Report: {self.folder / 'report.html'}"

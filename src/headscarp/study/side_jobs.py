@@ -117,7 +117,8 @@ def _found(shop: Workshop) -> Iterator[str]:
         yield f"DEM: {grid.shape[0]:,} by {grid.shape[1]:,} cells of {grid.cell_size:.3g} m, in {grid.crs.name}"
         yield from (f"Layer {plan.factor.name}: {_about(plan, opened)}" for plan in opened.plans)
         if isinstance(study.units, Source):
-            yield f"Units: {len(vectors.onto(polygons.read_units(study.units, shop), study.units, grid, shop.notes)):,} polygons"
+            units = vectors.onto(polygons.read_units(study.units, shop), study.units, grid, shop.notes)
+            yield f"Units: {len(units):,} polygons"
         records, _ = place(read_inventory(study.inventory, grid, shop), ground, shop)
         records, hazards = by_hazard(records, study.hazards, shop.notes, study.inventory)
     else:
@@ -137,15 +138,16 @@ def _about(plan: layers.Plan, opened: cells.Opened) -> str:
     values = plan.raster.onto(opened.dem.grid.coarsened(40_000), plan.factor.kind == "class")
     if np.isnan(values).all():
         raise InputError(f"{plan.source.path} has no values on the DEM's ground. Check its CRS and its nodata")
-    return f"{plan.source}, {np.nanmin(values):.4g} to {np.nanmax(values):.4g} on about {np.isfinite(values).mean():.0%} of the grid"
+    span = f"{np.nanmin(values):.4g} to {np.nanmax(values):.4g}"
+    return f"{plan.source}, {span} on about {np.isfinite(values).mean():.0%} of the grid"
 
 
 def _map_as_ground(source: Source, shop: Workshop) -> Ground:
     if source.is_raster:
         raster = open_raster(source)
         grid = working_grid([raster])
-        masks = (each and layers.area_mask(each, shop, grid) for each in (shop.study.surveyed, shop.study.clip))
-        return cells.locate(cells.Opened(Dem((raster,), grid, is_heights=False), {}, [], *masks), shop)
+        surveyed = layers.area_mask(shop.study.surveyed, shop, grid)
+        return cells.locate(cells.Opened(Dem((raster,), grid, is_heights=False), {}, [], surveyed, None), shop)
     frame = polygons.read_units(source, shop)
     field = choose(source.field or "susceptibility", frame.columns, f"field of {source.path}")
     values = tables.numbers(frame[field], source.path, "Name the field of scores, as in FILE#FIELD")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from headscarp import limits
 from headscarp.arrays import Array
 from headscarp.dataset import Dataset, Factor, Units, lottery
 from headscarp.errors import InputError, Notes, choose, plain, unknown
@@ -101,34 +102,37 @@ def surveyed_rows(ground: Polygons, shop: Workshop) -> Polygons:
 
 
 def make_dataset(ground: Ground, inventory: Inventory | None, shop: Workshop) -> tuple[Dataset, list[str]]:
-    study, absences = shop.study, np.empty(0, np.int64)
+    """The dataset, and the hazards that have enough records in it."""
+    study = shop.study
     if inventory:
         records, cover = place(inventory, ground, shop)
-        absences = np.setdiff1d(ground.ids_at(*vectors.anchor_xy(inventory.absences), SURVEYED), -1)
-    if isinstance(ground, Cells):
+        absences = np.setdiff1d(ground.ids_at(vectors.anchor_xy(inventory.absences), SURVEYED), -1)
         needed = [records["unit"], absences, *([cover["unit"]] if study.placement == "all" else [])]
-        units, sampled = _sampled_cells(ground, np.unique(np.concatenate(needed)), shop)
-        shape = {"cell_size": ground.grid.cell_size, "unsampled": ground.surveyed if sampled else None}
+        data = _of_cells(ground, np.concatenate(needed), shop) if isinstance(ground, Cells) else _of_polygons(ground)
+        data = replace(data, records=records, cover=cover, absences=absences, whole_landslides=study.placement == "all")
     else:
-        units = ground.all.take(ground.all.weight > 0)
-        if not inventory:
-            assert study.label
-            labels = tables.labels(ground.frame, study.label, study.table or study.units).to_numpy()[ground.order]
-            shop.notes.drop("rows with no label, which are mapped but not trained on", np.isnan(labels).sum())
-            units = units.take(~np.isnan(labels[units.ids]))
-            records, cover = _records_of(units.ids[labels[units.ids] == 1], LANDSLIDE), None
-        metric = ground.frame.geometry.to_crs(ground.metric_crs) if ground.metric_crs else ground.frame.geometry
-        shape = {"yes_no": not inventory, "outlines": metric.to_numpy()[ground.order] if ground.has_outlines else None}
-    records, hazards = by_hazard(records, study.hazards, shop.notes, study.inventory or study.table or study.units)
-    data = Dataset(
-        ground.factors, units, records, absences=absences, whole_landslides=study.placement == "all", **shape
-    )
-    data = data if cover is None else replace(data, cover=cover)
-    if data.yes_no and len(units) - len(records) < 20:
-        raise InputError(
-            f"{study.table or study.units}: only {len(units) - len(records)} rows are labelled 0, and at least 20 have to be"
-        )
+        assert isinstance(ground, Polygons)
+        data = _labelled(ground, shop)
+    records, hazards = by_hazard(data.records, study.hazards, shop.notes, study.inventory or study.table or study.units)
+    data = replace(data, records=records)
     return (_with_graded(data, hazards, study) if study.graded_positives else data), hazards
+
+
+def _of_polygons(ground: Polygons) -> Dataset:
+    metric = ground.frame.geometry.to_crs(ground.metric_crs) if ground.metric_crs else ground.frame.geometry
+    outlines = metric.to_numpy()[ground.order] if ground.has_outlines else None
+    return Dataset(ground.factors, ground.all.take(ground.all.weight > 0), pd.DataFrame(), outlines=outlines)
+
+
+def _labelled(ground: Polygons, shop: Workshop) -> Dataset:
+    """Units whose own column says yes or no."""
+    data, name = _of_polygons(ground), shop.study.table or shop.study.units
+    labels = tables.labels(ground.frame, str(shop.study.label), name).to_numpy()[ground.order][data.units.ids]
+    shop.notes.drop("rows with no label, which are mapped but not trained on", np.isnan(labels).sum())
+    if (stable := np.sum(labels == 0)) < limits.MIN_RECORDS:
+        raise InputError(f"{name}: only {stable} rows are labelled 0, and at least {limits.MIN_RECORDS} have to be")
+    records = _records_of(data.units.ids[labels == 1], LANDSLIDE)
+    return replace(data, units=data.units.take(~np.isnan(labels)), records=records, yes_no=True)
 
 
 def _records_of(ids: Array, kind: str, start: int = 0) -> pd.DataFrame:
@@ -150,7 +154,7 @@ def _with_graded(data: Dataset, hazards: Sequence[str], study: Study) -> Dataset
     )
 
 
-def _sampled_cells(cells: Cells, needed: Array, shop: Workshop) -> tuple[Units, bool]:
+def _of_cells(cells: Cells, needed: Array, shop: Workshop) -> Dataset:
     """The surveyed cells or, of a large area, a lottery of them that no label can affect, and those with records."""
     total = sum(np.count_nonzero(cells.status.read(tile) == SURVEYED) for tile in cells.tiles)
     share = min(DATASET_CELLS / total, 1)
@@ -159,7 +163,8 @@ def _sampled_cells(cells: Cells, needed: Array, shop: Workshop) -> tuple[Units, 
     )
     others = cells.select(np.setdiff1d(needed, units.ids))
     units = Units.join([units, replace(others, weight=others.weight * 0)]) if len(others) else units
-    return units.take(np.argsort(units.ids)), share < 1
+    units, unsampled = units.take(np.argsort(units.ids)), cells.surveyed if share < 1 else None
+    return Dataset(cells.factors, units, pd.DataFrame(), cell_size=cells.grid.cell_size, unsampled=unsampled)
 
 
 def _draw_tile(cells: Cells, share: float, seed: int, tile: Tile) -> Units:

@@ -29,7 +29,6 @@ _EXAMPLES = {
     "area": '"area"',
     "crs": '"EPSG:4326"',
     "encoding": '"gbk"',
-    "houses": '"houses.shp"',
     "bias": '"distance_roads"',
     "grades": '"survey.shp#grade"',
     "terrain_factors": '["elevation", "slope", "aspect"]',
@@ -53,7 +52,7 @@ def described(section: object) -> dict[str, str]:
 
 def template(recipe: str | None = None) -> str:
     """Every setting with its meaning. Those that are commented out show their default, or else an example."""
-    study = Study(dem="dem.tif", inventory="landslides.shp", recipe=recipe)
+    study = Study(dem="dem.tif", inventory="landslides.shp", houses="houses.shp", recipe=recipe)
     values = tomllib.loads(study.to_toml(Path()))
     lines = [
         "# A headscarp study. Paths are relative to this file.",

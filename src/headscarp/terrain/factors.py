@@ -201,6 +201,13 @@ def _upslope_slope(z: Array, grid: Grid, flow: Flow, area: Array) -> Array:
         return np.divide(flow.accumulate(total), area, out=total)
 
 
+def in_memory(z: Array, grid: Grid, names: Collection[str], settings: TerrainSettings) -> Reader:
+    """What `compute`s these factors on any tile, for heights that are held whole."""
+    return partial(
+        compute, names, grid, {"elevation": partial(crop, z), **dict(drainage(z, grid, names, settings))}, settings
+    )
+
+
 def compute(
     names: Collection[str], grid: Grid, layers: Mapping[str, Reader], settings: TerrainSettings, tile: Tile
 ) -> Array:

@@ -116,14 +116,14 @@ def _cross_flats(z: Array, direction: Array, width: int, offsets: Array, queue: 
     head = seed = 0
     while seed < size:
         if head < tail:
-            i = np.int64(queue[head])
+            i = queue[head]
             head += 1
         else:
             while seed < size and direction[seed] != _PIT:
                 seed += 1
             if seed == size:
                 break
-            i, direction[seed] = np.int64(seed), _PIT + 1
+            i, direction[seed] = seed, _PIT + 1
         for k in (0, 2, 4, 6, 1, 3, 5, 7):
             j = i + offsets[k]
             if direction[j] == _PIT and (z[j] == z[i] or (z[i] != z[i] and z[j] != z[j])):

@@ -102,7 +102,6 @@ def _extrapolate(rise: list[Array]) -> None:
     """Fill missing neighbours in place, so that a plane stays a plane up to its edges and corners."""
     edge = np.nonzero(np.isnan(sum(rise[1:], rise[0])) & ~np.isnan(rise[4]))
     near = np.array([values[edge] for values in rise])
-    near = np.where(np.isnan(near), -near[::-1], near)
-    sides = np.nan_to_num(near)
+    sides = np.nan_to_num(np.where(np.isnan(near), -near[::-1], near))  # a side mirrors its opposite
     for k, values in enumerate(rise):
         values[edge] = np.where(np.isnan(near[k]), sides[k // 3 * 3 + 1] + sides[3 + k % 3], near[k])

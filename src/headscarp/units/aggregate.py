@@ -21,10 +21,8 @@ class Tally:
     layers: list[tuple[Array, ...]]
 
 
-def tally(
-    labels: Array, layers: Sequence[Array], statistics: Sequence[str], areas: Array, origin: Sequence[int]
-) -> Tally:
-    """Tally one tile. Labels count from 1; `origin` is the tile's first row and column."""
+def tally(labels: Array, layers: Sequence[tuple[Array, str]], areas: Array, origin: Sequence[int]) -> Tally:
+    """Tally a tile's layers, each by its statistic. Labels count from 1; `origin` is its first row and column."""
     flat = labels.ravel()
     begins = np.ones(labels.shape, bool)
     np.not_equal(labels[:, 1:], labels[:, :-1], out=begins[:, 1:])
@@ -34,7 +32,7 @@ def tally(
     area = lengths * areas[rows, columns + lengths // 2].astype(float)
     moments = area, area * (rows + origin[0] + 0.5), area * (columns + origin[1] + lengths / 2)
     parts: list[tuple[Array, ...]] = []
-    for layer, statistic in zip(layers, statistics):
+    for layer, statistic in layers:
         if statistic == "mode":
             parts.append(_class_runs(layer.ravel(), starts, flat))
         else:

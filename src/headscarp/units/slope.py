@@ -57,7 +57,7 @@ class SlopeUnits:
     count: int
     v: float
     i: float
-    trials: Sequence[dict[str, float]] = ()
+    trials: Sequence[dict[str, Any]] = ()
 
 
 def delineate(
@@ -78,7 +78,7 @@ def delineate(
         return units.count, units.v, units.i
 
     count, v, i = np.array(list(mapper(measures, candidates))).T
-    merit = sum((values.max() - values) / (np.ptp(values) or 1) for values in (v, i))
+    merit = np.sum([(values.max() - values) / (np.ptp(values) or 1) for values in (v, i)], axis=0)
     names = "min_area", "max_variance", "units", "v", "i", "merit"
     trials = [dict(zip(names, (c.min_area, c.max_variance, *row))) for c, *row in zip(candidates, count, v, i, merit)]
     return replace(hierarchy.cut(candidates[np.argmax(merit)]), trials=trials)

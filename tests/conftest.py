@@ -1,0 +1,54 @@
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from simulated import write_site
+
+from headscarp.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def need(found, reason):
+    """Skip without something from outside, except in CI, where it has to be there."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return found
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    need(folder.is_dir(), "the real study areas in ../shared are not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: need(shutil.which(name), f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A small simulated site. Tests must not change its files."""
+    return write_site(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the command in this test's own folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        assert status == 0 or err.count("error:") == 1
+        return SimpleNamespace(out=out, error=err.partition("error:")[2])
+
+    return run

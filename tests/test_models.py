@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from simulated import dataset
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from headscarp import InputError, methods
+from headscarp.models import learners, model, tuning
+from headscarp.models.encoding import Curves, graded_columns
+from headscarp.models.learners import Problem
+from headscarp.sampling.contract import draw
+from headscarp.scoring import explain
+from headscarp.stats.ranking import auc
+
+DATA = dataset(landslides=300)
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(6, 5800)).astype(np.float32).round(1)  # with ties on the thresholds' edges
+Y = (X[0] + X[1] * X[2] + RNG.normal(size=5800) > 0).astype(int)
+PROBLEM = Problem(X[:, :800].copy(), Y[:800], np.ones(800), np.arange(800), 3)
+
+
+def fitted(text, sampler="background", data=DATA):
+    choice = methods.parse(text)[0] if isinstance(text, str) else methods.Choice("own", own=text)
+    model.check(choice)
+    sample = draw(methods.Choice(sampler), data, "slide", 0)
+    return model.fit(choice, sample, data, "slide", 0), sample
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "learner, reference, settings, tolerance",
+    [
+        (learners.FOREST, RandomForestClassifier, {"max_depth": 12}, 1e-6),
+        (learners.FOREST, RandomForestClassifier, {"n_estimators": 7, "bootstrap": False}, 1e-6),
+        (learners.BOOSTED_TREES, GradientBoostingClassifier, {"subsample": 0.8}, 1e-6),
+        (learners.NETWORK, MLPClassifier, {"hidden_layer_sizes": (16, 8), "max_iter": 40}, 1e-5),
+        (learners.LOGISTIC, LogisticRegression, {}, 1e-3),
+    ],
+)
+def test_each_fast_predictor_gives_scikit_learns_output(learner, reference, settings, tolerance):
+    expected = reference(random_state=3, **settings).fit(**PROBLEM.arguments).predict_proba(X.T)[:, 1]
+    assert expit(learner.fit(PROBLEM, **settings)(X)) == pytest.approx(expected, abs=tolerance)
+
+
+def test_the_fast_svm_gives_scikit_learns_margins_on_a_calibrated_scale():
+    margins = SVC(C=2).fit(**PROBLEM.arguments).decision_function(X.T)
+    odds = learners.SUPPORT_VECTORS.fit(PROBLEM, C=2)(X)
+    assert expit(odds) == pytest.approx(expit(np.polyval(np.polyfit(margins, odds, 1), margins)), abs=1e-3)
+    assert Y[800:][odds[800:] > 1].mean() == pytest.approx(expit(odds[800:][odds[800:] > 1]).mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("sampler", ["background", "random"])
+@pytest.mark.parametrize(
+    "name", [*methods.MODELS, "lr:encoding=iv", "rf:encoding=grade", "lr:codes=plain", GaussianNB(), SVC()], ids=str
+)
+def test_every_model_learns_on_the_balanced_scale_and_scores_gaps(name, sampler):
+    found, sample = fitted(name, sampler)
+    scores = found.predict(DATA.units.values)
+    assert auc(scores, DATA.ground, DATA.counts("slide")) > 0.85
+    assert np.average(found.predict(sample.units.values), weights=sample.weights) == pytest.approx(0.5, abs=0.06)
+    odd = np.array([[np.nan, 1e30], [np.nan, -1e30], [np.nan, 0], [np.nan, 360], [np.nan, 99]], np.float32)
+    assert ((found.predict(odd) >= 0) & (found.predict(odd) <= 1)).all()
+
+
+def test_the_ensemble_finds_an_interaction_that_an_additive_model_cannot():
+    from headscarp.models.ensemble import ENSEMBLE
+
+    problem = Problem(X[:, :4000].copy(), Y[:4000], np.ones(4000), np.arange(4000), 0)
+    found = [
+        auc(each.fit(problem)(X[:, 4000:].copy()), 1 - Y[4000:], Y[4000:]) for each in (ENSEMBLE, learners.ADDITIVE)
+    ]
+    assert found[0] > found[1] + 0.04
+
+
+def test_presets_follow_the_size_of_the_inventory():
+    assert [learners.FOREST.preset(count)["max_depth"] for count in (2428, 928, 51)] == [12, 8, 4]
+
+
+def test_graded_inputs_are_exactly_the_classes():
+    values = DATA.units.values.copy()
+    values[0, :4], values[3, :4] = DATA.factors[0].edges, [22.5, 337.5, 0, np.nan]
+    grades = Curves.of(graded_columns(DATA, "slide", "grade"))(values)
+    for factor, row, found in zip(DATA.factors, values, grades):
+        assert found * (len(factor.labels) - 1) == pytest.approx(factor.classify(row), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "text", ["rf:n_estimators=10", "brt:n_estimators=5", "mlp:max_iter=5", "svm", "lr", "gam", "ensemble:trees=5"]
+)
+@pytest.mark.parametrize("how", ["tune=grid", "tune=swarm,particles=3,iterations=2"])
+def test_every_model_can_be_tuned(text, how):
+    found, _ = fitted(f"{text}{',' if ':' in text else ':'}{how}", "random", dataset())
+    space = getattr(model.learner_of(methods.parse(text)[0]), "grid" if "grid" in how else "lattice")
+    assert all(found.settings[name] in values for name, values in space.items())
+    assert list(found.search) == sorted(found.search)
+
+
+def test_the_swarm_finds_the_optimum_scores_no_point_twice_and_stops():
+    tried = []
+
+    def objective(point):
+        tried.append(tuple(point.values()))
+        return -((point["a"] - 31) ** 2) - (point["b"] - 7) ** 2
+
+    best, history = tuning.swarm(objective, {"a": range(100), "b": range(100)}, 50, 200, np.random.default_rng(0))
+    assert best == {"a": 31, "b": 7}
+    assert len(set(tried)) == len(tried) < 1000
+    assert len(history) < 50
+
+
+def test_inner_folds_never_part_the_repeats_of_a_unit():
+    sample = draw(methods.Choice("background"), DATA, "slide", 0)
+    for training, test in Problem(sample.units.values, sample.labels, sample.weights, sample.units.ids, 0).folds(5):
+        assert not set(training.ids[training.y == 1]) & set(test.ids[test.y == 1])
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("forest", "unknown model"),
+        ("rf:max_dept=3", "Did you mean 'max_depth'"),
+        ("rf:max_depth=-3", "max_depth"),
+        ("lr:tune=best", "grid"),
+        ("iv:tune=grid", "no settings left"),
+    ],
+)
+def test_bad_settings_are_named(text, words):
+    with pytest.raises(InputError, match=words):
+        fitted(text)
+
+
+@pytest.mark.parametrize("name", ["ensemble", "rf", "svm", "iv"])
+def test_shap_values_add_up_to_the_prediction(name):
+    found, sample = fitted(name)
+    explained = explain.explain(found, sample, np.random.default_rng(0))
+    assert explained.base + explained.shap.sum(axis=1).to_numpy() == pytest.approx(
+        found.predict(explained.values.to_numpy().T), abs=1e-6
+    )
+    assert explained.importance.index[0] == "slope"
+
+
+def test_shap_values_are_the_shapley_values_by_enumeration():
+    from itertools import permutations
+
+    found, sample = fitted("ensemble")
+    unit, reference, exact = sample.positives.values[:, :1], sample.negatives.values[:, :40], np.zeros(5)
+    for order in permutations(range(5)):
+        mixed = reference.copy()
+        for row in order:
+            before = found.predict(mixed).mean()
+            mixed[row] = unit[row]
+            exact[row] += (found.predict(mixed).mean() - before) / 120
+    assert explain.shap_values(found, unit, reference, np.random.default_rng(0))[:, 0] == pytest.approx(
+        exact, abs=0.004
+    )
+
+
+def test_responses_and_coefficients_carry_the_users_names():
+    found, sample = fitted("lr")
+    curves = explain.responses(found, sample, np.random.default_rng(0)).groupby("factor")
+    assert curves.get_group("slope")["susceptibility"].is_monotonic_increasing
+    assert set(curves.get_group("rock")["value"]) == {"clay", "granite", "schist"}
+    assert explain.coefficients(found).idxmax() == "slope"
+    assert {"northness", "rock = clay"} <= set(explain.coefficients(found).index)
+
+
+def test_a_held_factor_has_no_effect_on_the_map():
+    found, values = fitted("ensemble")[0], DATA.units.values.copy()
+    values[0] = 25
+    assert (found.holding(0, 25).predict(DATA.units.values) == found.predict(values)).all()

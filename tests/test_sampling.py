@@ -1,0 +1,202 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from scipy.spatial.distance import cdist
+from scipy.stats import chi2
+from simulated import dataset
+
+import headscarp as hs
+from headscarp import methods
+from headscarp.dataset import Factor, lottery
+from headscarp.errors import SamplingError
+from headscarp.sampling import contract, rules
+from headscarp.sampling.screen import screened
+from headscarp.scoring.published import mean_smd
+from headscarp.stats import bivariate
+
+DATA = dataset()
+POSITIVES = DATA.positives("slide")
+POOL = np.setdiff1d(DATA.units.ids, DATA.records["unit"])
+FROM_THE_POOL = [name for name in methods.SAMPLERS if name not in ("background", "given")]
+
+
+def negatives(text, data=DATA, seed=0):
+    (choice,) = methods.parse(text)
+    contract.check(choice)
+    return contract.draw(choice, data, "slide", seed).negatives
+
+
+def as_polygons(data):
+    return replace(data, cell_size=0, outlines=data.shapes(data.units))
+
+
+@pytest.mark.parametrize(
+    "data", [DATA, as_polygons(DATA), replace(DATA, cell_size=0, yes_no=True)], ids=["cells", "polygons", "table"]
+)
+@pytest.mark.parametrize("name", FROM_THE_POOL)
+def test_every_sampler_keeps_the_contract(name, data):
+    for ratio in (0.5, 2):
+        ids = negatives(f"{name}:ratio={ratio}", data).ids
+        assert len(set(ids)) == len(ids) == round(ratio * len(POSITIVES))
+        assert np.isin(ids, POOL).all()
+    assert (ids == negatives(f"{name}:ratio=2", data).ids).all()
+    assert (name in ("easy", "hard")) == (ids == negatives(f"{name}:ratio=2", data, seed=1).ids).all()
+    assert (negatives(f"{name}:ratio=1000", data).ids == POOL).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "outside-buffer:distance=9000",
+        "buffer-ring:inner=9000,outer=9001",
+        "factor-rule:rule=slope > 99",
+        "fr:ratio=85",
+        "iv:ratio=50",
+        "cf:ratio=85",
+        "eiv:ratio=50",
+        "pu-bagging:share=0.001",
+        "mahalanobis:level=1",
+    ],
+)
+def test_a_rule_that_leaves_too_few_gives_both_numbers(text):
+    with pytest.raises(SamplingError, match=r"[\d,]+ negatives are needed, and [\d,]+ units are"):
+        negatives(text)
+
+
+def ranked():
+    """The pool by distance from the positives' centroid, worked out from the definition."""
+    values = DATA.units.values.astype(float)
+    scaled = (values[:3].T - values[:3].min(1)) / np.ptp(values[:3], axis=1)
+    bearing = np.radians(values[3])
+    space = np.column_stack([scaled, np.cos(bearing) / 2, np.sin(bearing) / 2, np.eye(3)[values[4].astype(int)]])
+    return POOL[np.argsort(np.linalg.norm(space[POOL] - space[POSITIVES.ids].mean(0), axis=1))]
+
+
+def test_task_specific_is_35_nearest_35_farthest_and_30_between():
+    places = np.flatnonzero(np.isin(ranked(), negatives(f"task-specific:ratio={100 / len(POSITIVES)}").ids))
+    assert places[:35].tolist() == list(range(35))
+    assert places[-35:].tolist() == list(range(len(POOL) - 35, len(POOL)))
+    assert len(places) == 100
+    assert 1000 < places[35:-35].mean() < 4000
+
+
+def test_easy_and_hard_are_the_two_ends():
+    assert len(np.setdiff1d(negatives("easy").ids, ranked()[-len(POSITIVES) - 1 :])) == 0
+    assert len(np.setdiff1d(negatives("hard").ids, ranked()[: len(POSITIVES) + 1])) == 0
+
+
+def test_extremes_come_from_the_whole_pool_when_the_dataset_is_a_sample():
+    edges = np.append(DATA.units.values[:3].argmin(1), DATA.units.values[:3].argmax(1))
+    kept = (lottery(DATA.units.ids, 0) < 0.2) | np.isin(DATA.units.ids, [*DATA.records["unit"], *edges])
+    parts = [DATA.units.take(slice(start, start + 700)) for start in range(0, 4900, 700)]
+    sampled = replace(DATA, units=DATA.units.take(kept), unsampled=lambda: iter(parts))
+    for name in ("easy", "hard"):
+        assert (negatives(name, sampled).ids == negatives(name).ids).all()
+
+
+def test_renumbering_classes_changes_nothing_unless_codes_are_plain():
+    values = DATA.units.values.copy()
+    values[4] = (values[4] + 1) % 3
+    renumbered = replace(DATA, units=replace(DATA.units, values=values))
+    assert (negatives("hard", renumbered).ids == negatives("hard").ids).all()
+    assert (negatives("hard:codes=plain", renumbered).ids != negatives("hard:codes=plain").ids).any()
+
+
+@pytest.mark.parametrize("data", [DATA, as_polygons(DATA)], ids=["cells", "polygons"])
+def test_buffers_are_measured_between_geometries(data):
+    sources = shapely.union_all(
+        data.shapes(POSITIVES) if data.outlines is not None else data.of("slide")["geometry"].to_numpy()
+    )
+    gaps = shapely.distance(data.shapes(negatives("outside-buffer:distance=310,ratio=10", data)), sources)
+    assert 310 < gaps.min() < 360
+    ring = sources.buffer(420, 64).difference(sources.buffer(310, 64))
+    assert shapely.intersects(data.shapes(negatives("buffer-ring:inner=310,outer=420,ratio=5", data)), ring).all()
+
+
+def test_a_regular_grid_spreads_its_units_evenly():
+    def mean_gap(name):
+        return np.mean([cdist(DATA.units.xy.T, negatives(name, seed=seed).xy.T).min(1).mean() for seed in range(5)])
+
+    assert mean_gap("regular-grid") < 0.95 * mean_gap("random")
+
+
+def test_a_given_rule_holds_and_a_found_one_avoids_the_landslides():
+    slope, _, roads, _, rock = negatives("factor-rule:rule=slope<15 AND rock = 'Clay' or roads >= 700").values
+    assert (((slope < 15) & (rock == 0)) | (roads >= 700)).all()
+    rule = rules.find_rule(contract.Task(DATA, "slide", 1, np.random.default_rng(0)))
+    assert rule.startswith("slope < ")
+    assert rules.holds(rule, DATA, POSITIVES).mean() <= 0.06
+    assert rules.holds(rule, DATA, DATA.units).mean() > 0.4
+
+
+@pytest.mark.parametrize("name", ["fr", "iv", "cf"])
+def test_bivariate_samplers_draw_from_the_lowest_zones(name):
+    table, index = bivariate.class_table(DATA, "slide").set_index(["factor", "class"])[name], 0
+    for factor, values in zip(DATA.factors, DATA.units.values):
+        index += table[factor.name][np.array(factor.labels)[factor.classify(values)]].to_numpy()
+    first, second = hs.natural_breaks(index, 5)[:2]
+    assert first < index[negatives(name).ids].max() <= second
+    assert index[negatives(f"{name}:zones=1").ids].max() <= first
+
+
+def test_eiv_and_pu_bagging_go_by_the_factor_that_matters():
+    assert negatives("eiv:keep=1").values[0].max() <= 23
+    assert np.quantile(negatives("pu-bagging").values[0], 0.9) < np.quantile(POSITIVES.values[0], 0.1)
+
+
+def test_stratified_keeps_the_pools_proportions():
+    found = np.bincount(negatives("stratified:by=rock,ratio=3").values[4].astype(int))
+    assert np.abs(found - np.bincount(DATA.units.values[4, POOL].astype(int)) / len(POOL) * found.sum()).max() < 1
+    graded = replace(
+        DATA, factors=(*DATA.factors[:4], Factor("grade", "class", classes=("high", "low", "moderate"), used=False))
+    )
+    assert set(negatives("stratified:grades=low+moderate", graded).values[4]) == {1, 2}
+
+
+def test_bias_matched_has_the_positives_distribution():
+    data, shares = dataset(signal=1), [0.2, 0.5, 0.8]
+    found = np.quantile(negatives("bias-matched:factor=slope", data).values[0], shares)
+    assert found == pytest.approx(np.quantile(data.positives("slide").values[0], shares), abs=0.6)
+
+
+def test_mahalanobis_lies_beyond_the_cut_off():
+    positives, drawn = (
+        POSITIVES.values[:3].T.astype(float),
+        negatives("mahalanobis:ratio=5", DATA.using(["slope", "elevation", "distance_roads"])),
+    )
+    squared = cdist(drawn.values[:3].T, [positives.mean(0)], "mahalanobis", VI=np.linalg.inv(np.cov(positives.T))) ** 2
+    assert squared.min() == pytest.approx(chi2.ppf(0.95, 3), rel=0.03)
+
+
+def test_background_is_all_ground_by_area_against_every_record():
+    area = np.random.default_rng(0).lognormal(9, 1, 4900)
+    data = dataset(area=area)
+    sample = contract.draw(methods.Choice("background"), data, "slide", 0)
+    assert (len(sample.positives), len(sample.negatives)) == (100, 4900)
+    assert sample.weights[100:] == pytest.approx(100 * area / area.sum())
+    assert len(set(negatives("background:size=500").ids)) == 500
+    assert not np.isin(negatives("background", replace(DATA, yes_no=True)).ids, POSITIVES.ids).any()
+
+
+def test_given_takes_the_users_absences():
+    assert (negatives("given", replace(DATA, absences=np.append(POOL[:30], POSITIVES.ids[0]))).ids == POOL[:30]).all()
+    with pytest.raises(SamplingError, match="no absences"):
+        negatives("given")
+
+
+def test_mean_smd_from_its_definition():
+    data = DATA.using(["slope", "elevation"])
+    sample = contract.draw(methods.Choice("random"), data, "slide", 0)
+    a, b = sample.positives.values[:2], sample.negatives.values[:2]
+    assert mean_smd(sample, data) == pytest.approx(
+        np.mean(np.abs(a.mean(1) - b.mean(1)) / np.sqrt((a.var(1) + b.var(1)) / 2)), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("text, most", [("gini", 4), ("elimination:keep=2", 2), ("elimination", 5)])
+def test_screening_keeps_the_factor_that_matters(text, most):
+    used = [factor.name for factor in screened(DATA, "slide", methods.parse(text), 0).factors if factor.used]
+    assert "slope" in used
+    assert len(used) <= most

@@ -1,0 +1,190 @@
+import shutil
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from simulated import CORNER, UTM, grid_of, hills, write_raster
+
+from headscarp import InputError
+from headscarp.errors import Notes
+from headscarp.io import tables, vectors
+from headscarp.io.source import Source
+
+pytestmark = pytest.mark.usefixtures("cli")  # for its folder
+GRID = grid_of(hills())
+CELLS = np.arange(40) * 401 + 7
+POINTS = gpd.GeoDataFrame(
+    {"kind": ["崩塌", "滑坡", "泥石流", "不稳定斜坡"] * 10}, geometry=gpd.points_from_xy(*GRID.centres(CELLS)), crs=UTM
+)
+DEGREES = POINTS.to_crs(4326)
+TABLE = pd.DataFrame({"Longitude": DEGREES.geometry.x, "Latitude": DEGREES.geometry.y, "kind": POINTS["kind"]})
+
+
+def text(content, encoding="utf-8", name="t.csv"):
+    Path(name).write_bytes(content.encode(encoding))
+    return name
+
+
+def vector(name, frame=POINTS, without="", **options):
+    frame.to_file(name, **options)
+    if without:
+        Path(name).with_suffix(without).unlink()
+    return name
+
+
+def zipped(inner, name, frame=POINTS, **options):
+    Path("pack/folder").mkdir(parents=True)
+    vector(f"pack/{inner}", frame, **options)
+    return shutil.move(shutil.make_archive("archive", "zip", "pack"), name)
+
+
+def workbook():
+    with pd.ExcelWriter("t.xlsx") as book:
+        TABLE.to_excel(book, index=False, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["A1"] = "Register"
+    return "t.xlsx"
+
+
+def two_layers():
+    POINTS[:3].to_file("t.gpkg", layer="old")
+    return f"{vector('t.gpkg', layer='Slides')}::slides"
+
+
+def sexagesimal(value, side):
+    return f"{value // 1:.0f}°{value * 60 % 60 // 1:02.0f}′{value * 3600 % 60:06.3f}″{side}"
+
+
+def read(name, **options):
+    return vectors.read_onto(Source.parse(name), GRID, vectors.TableOptions(**options), Notes())
+
+
+FORMS = {
+    "shapefile": lambda: vector("t.shp"),
+    "no prj": lambda: vector("t.shp", without=".prj"),
+    "no prj, degrees": lambda: vector("t.shp", DEGREES, ".prj"),
+    "no shx": lambda: vector("t.shp", without=".shx"),
+    "no cpg": lambda: vector("t.shp", without=".cpg"),
+    "zipped in a folder": lambda: zipped("folder/t.shp", "t.zip"),
+    "geodatabase": lambda: vector("t.gdb", driver="OpenFileGDB"),
+    "geojson": lambda: vector("t.geojson", DEGREES),
+    "kml": lambda: vector("t.kml", DEGREES, driver="KML"),
+    "kmz": lambda: zipped("doc.kml", "t.kmz", DEGREES, driver="KML"),
+    "one of two layers": two_layers,
+    "3d": lambda: vector("t.gpkg", POINTS.set_geometry(POINTS.force_3d(9))),
+    "empty geometry": lambda: vector(
+        "t.gpkg",
+        pd.concat([POINTS, POINTS[:2].assign(geometry=[None, shapely.Point()]).set_crs(UTM, allow_override=True)]),
+    ),
+    "csv": lambda: text(TABLE.to_csv(index=False)),
+    "projected": lambda: text(
+        POINTS.get_coordinates()
+        .assign(kind=POINTS["kind"])
+        .to_csv(index=False, header=["POINT_X", " point_y ", "kind"])
+    ),
+    "european": lambda: text(TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"), "utf-8-sig"),
+    "tabs, utf-16": lambda: text(TABLE.to_csv(index=False, sep="\t"), "utf-16"),
+    "title and empty rows": lambda: text("Register,,\n\n" + TABLE.to_csv(index=False).replace("\n", "\n,,\n")),
+    "chinese headings": lambda: text(TABLE.to_csv(index=False, header=["经度(°)", "纬度(°)", "kind"])),
+    "minutes and seconds": lambda: text(
+        TABLE.assign(
+            Longitude=[sexagesimal(v, "E") for v in TABLE["Longitude"]],
+            Latitude=[sexagesimal(v, "N") for v in TABLE["Latitude"]],
+        ).to_csv(index=False)
+    ),
+    "workbook": workbook,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_an_inventory_gives_the_same_records(form):
+    name = FORMS[form]()
+    before = sorted(Path().rglob("*"))
+    found = read(name)
+    assert GRID.cells_at(found.geometry.x, found.geometry.y).tolist() == CELLS.tolist()
+    assert found["kind"].tolist() == POINTS["kind"].tolist()
+    assert sorted(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: text(TABLE.to_csv(index=False), "gbk"), lambda: vector("t.shp", without=".cpg", encoding="gbk")]
+)
+def test_a_stated_encoding_is_used(make):
+    assert read(make(), encoding="gbk")["kind"].tolist() == POINTS["kind"].tolist()
+
+
+def test_a_bow_tie_is_mended_and_a_mask_gives_a_landslide_for_each_patch():
+    tie = shapely.Polygon(np.array([(0, 0), (20, 20), (20, 0), (0, 20)]) + np.array([500_100, 5_099_000]))
+    assert read(vector("t.shp", gpd.GeoSeries([tie], crs=UTM))).area.tolist() == [200]
+    mask = np.zeros(GRID.shape, np.uint8)
+    mask[3:5, 3:6] = mask[50, 50] = 1
+    assert read(write_raster("m.tif", mask, CORNER)).area.tolist() == [5400, 900]
+
+
+@pytest.mark.parametrize(
+    "make, words",
+    [
+        (lambda: text(TABLE.to_csv(index=False, header=["lat", "lon", "kind"])), "swapped"),
+        (lambda: vector("t.gpkg", POINTS.translate(90_000)), "outside the DEM"),
+        (lambda: vector("t.shp", POINTS.to_crs(3857), ".prj"), "no coordinate system"),
+        (lambda: text("a,b\n1,2\n"), "--xy"),
+        (lambda: text("x,y\n500100,5099000\n500200,north\n"), "row 3, column 'y': 'north'"),
+        (lambda: two_layers().partition(":")[0], "layers old, Slides"),
+        (lambda: text("not a package", name="t.gpkg"), "damaged"),
+        (lambda: text("not a workbook", name="t.xlsx"), "workbook"),
+        (lambda: text(""), "empty"),
+        (lambda: text("x,y,X\n1,2,3\n"), "two columns named 'x'"),
+    ],
+)
+def test_an_unusable_inventory_is_refused_with_its_cause(make, words):
+    with pytest.raises(InputError, match=words):
+        read(make())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b\n1234.5,-2\n0.25,\n",
+        'a,b\n"1,234.5",−2\n.25,N/A\n',
+        "a;b\n1.234,5;-2\n0,25;-9999\n",
+        "sep=;\na;b\n1 234,5; -2 \n0,25;-\n",
+        "a|b\r1.2345e3|-2.0\r0.25|null\r",
+    ],
+)
+def test_spellings_of_numbers(content):
+    np.testing.assert_equal(tables.read_table(Source.parse(text(content))).to_numpy(), [[1234.5, -2], [0.25, np.nan]])
+
+
+@pytest.mark.parametrize("content", ['a,b\n"1,234",5\n12,6\n', "a;b\n1.234;5\n12;6\n"])
+def test_a_number_that_could_be_read_two_ways_is_refused(content):
+    with pytest.raises(InputError, match=r"row 2: '1.234' in column 'a'"):
+        tables.read_table(Source.parse(text(content)))
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["2015-03-02", "2016-12-31"],
+        ["2/3/2015", "31/12/2016"],
+        ["03/02/2015", "12/31/2016"],
+        ["2015年3月2日", "2016年12月31日"],
+        [20150302.0, 20161231.0],
+        ["2 Mar 2015", "31 December 2016"],
+    ],
+)
+def test_spellings_of_dates(days):
+    assert tables.dates(pd.Series(days), "t").tolist() == [pd.Timestamp("2015-03-02"), pd.Timestamp("2016-12-31")]
+
+
+def test_dates_that_could_be_read_two_ways_are_refused():
+    with pytest.raises(InputError, match="day or month first"):
+        tables.dates(pd.Series(["01/02/2024", "03/04/2024"]), "t")
+
+
+def test_a_filter_works_on_any_format_and_a_bad_one_is_explained():
+    frame = read(text(TABLE.assign(year=range(40)).to_csv(index=False)))
+    assert vectors.matching(frame, "YEAR >= 30 AND kind = '滑坡'", Source.parse("t.csv")).sum() == 2
+    with pytest.raises(InputError, match="with the fields"):
+        vectors.matching(frame, "when > 3", Source.parse("t.csv"))
