@@ -34,7 +34,7 @@ class Factor:
     def labels(self) -> tuple[str, ...]:
         if self.kind != "continuous":
             return DIRECTIONS if self.kind == "aspect" else self.classes
-        ends = [f"{edge:.4g}" if abs(edge) < 1000 else f"{edge:.0f}" for edge in self.edges]
+        ends = [f"{edge:.{3 if abs(edge) < 1 else 4}g}" if abs(edge) < 1000 else f"{edge:.0f}" for edge in self.edges]
         between = (f"({low}, {high}]" for low, high in zip(ends, ends[1:]))
         return (f"≤ {ends[0]}", *between, f"> {ends[-1]}") if ends else ("all",)
 

@@ -203,7 +203,7 @@ class Polygons:
         points = shapely.get_coordinates(shapely.centroid(self.geometry))
         tree, centres = KDTree(points), np.column_stack(grid.centres(np.arange(grid.size)))
         gaps = tree.query(points[:: len(points) // 5000 + 1], 4)[0][:, -1]
-        reach = max(np.quantile(gaps, 0.7), 2 * grid.transform.a)
+        reach = max(1.2 * np.quantile(gaps, 0.8), 2 * grid.transform.a)
         nearest = tree.query(centres, distance_upper_bound=reach)[1]
         return np.where(nearest < len(points), nearest, -1).reshape(grid.shape)
 

@@ -111,7 +111,7 @@ def susceptibility_map(ground: Backdrop, image: Array, landslides: Array) -> Fig
     figure, (ax,) = ground.sheet(1, 1, 0.6)
     ground.show(ax, graded(image))
     ax.scatter(
-        landslides[0], landslides[1], _dot(landslides), "black", linewidths=0, label="Landslides", rasterized=True
+        landslides[0], landslides[1], _dot(landslides), "#00b8d4", linewidths=0, label="Landslides", rasterized=True
     )
     ground.furnish(ax)
     figure.colorbar(ScalarMappable(Normalize(0, 1), ramp()), ax=ax, shrink=0.5, label="Susceptibility")
@@ -131,7 +131,7 @@ def class_map(ground: Backdrop, image: Array, names: Sequence[str], colours: Seq
 
 def trust_maps(ground: Backdrop, images: Mapping[str, Array], names: Sequence[str]) -> Figure:
     shown = [name for name in ("applicability", "spread", "folds") if name in images]
-    figure, axes = ground.sheet(len(shown), 3, 0.8)
+    figure, axes = ground.sheet(len(shown), 3, 1.2)
     below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
     for ax, name in zip(axes, shown):
         if name == "applicability":
@@ -141,15 +141,17 @@ def trust_maps(ground: Backdrop, images: Mapping[str, Array], names: Sequence[st
             top = float(np.nanquantile(images[name], 0.99)) or 1
             ground.show(ax, graded(images[name], styles.SPREAD_RAMP, top), 700)
             bar = ScalarMappable(Normalize(0, top), ramp(styles.SPREAD_RAMP))
-            figure.colorbar(
-                bar, ax.inset_axes((0.1, -0.08, 0.8, 0.04)), orientation="horizontal", label="Standard deviation"
-            )
+            figure.colorbar(bar, ax.inset_axes((0.1, -0.08, 0.8, 0.04)), orientation="horizontal")
         else:
             colours = np.resize(LINES, int(np.nanmax(images[name]))).tolist()
             ground.show(ax, classed(images[name], colours), 700)
             ax.legend(handles=_swatches([str(n + 1) for n in range(min(len(colours), 8))], colours), ncols=3, **below)
         ax.set_title(
-            {"applicability": "Area of applicability", "spread": "Spread over folds and draws", "folds": "Folds"}[name]
+            {
+                "applicability": "Area of applicability",
+                "spread": "Standard deviation over folds and draws",
+                "folds": "Folds",
+            }[name]
         )
         ground.furnish(ax, coordinates=False)
     return figure

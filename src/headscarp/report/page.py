@@ -56,7 +56,7 @@ def _thumbnail(step: int, plate: Plate) -> str:
 
 def _page(findings: Findings, figures: Mapping[str, Mapping[str, str]], map_data: Any, rows: int) -> str:
     environment = Environment(
-        loader=PackageLoader("headscarp.report", "assets"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("headscarp.report", "assets"), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"percent": _percent, "cell": _cell, "listed": _listed}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

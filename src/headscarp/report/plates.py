@@ -13,7 +13,7 @@ from headscarp.report import charts, maps
 from headscarp.report.findings import Findings, HazardFindings
 
 Drawings = dict[str, Callable[[], Figure]]
-_SHOWN_DRAWS, _SHOWN_ENTRIES, _FACTORS_A_SHEET = 18, 8, 16
+_SHOWN_DRAWS, _SHOWN_ENTRIES, _FACTORS_A_SHEET = 18, 8, 21
 
 
 def of_run(findings: Findings, ground: maps.Backdrop | None) -> Drawings:
@@ -23,10 +23,11 @@ def of_run(findings: Findings, ground: maps.Backdrop | None) -> Drawings:
     factors = [f for f in findings.factors if f.used and np.isfinite(findings.factor_images[f.name][::3, ::3]).any()][
         :64
     ]
-    for sheet, start in enumerate(range(0, len(factors), _FACTORS_A_SHEET), 1):
-        drawings[f"factors_{sheet}"] = partial(
-            maps.factor_maps, ground, factors[start : start + _FACTORS_A_SHEET], findings.factor_images
-        )
+    for sheet, rows in enumerate(np.array_split(np.arange(len(factors)), len(factors) // _FACTORS_A_SHEET + 1), 1):
+        if len(rows):
+            drawings[f"factors_{sheet}"] = partial(
+                maps.factor_maps, ground, [factors[row] for row in rows], findings.factor_images
+            )
     if "hazards" in findings.images:
         mix = Combination([hazard.name for hazard in findings.hazards])
         drawings["hazards"] = partial(maps.class_map, ground, findings.images["hazards"], mix.names, mix.colours)

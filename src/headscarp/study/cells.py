@@ -96,7 +96,7 @@ def with_factors(cells: Cells, opened: Opened, shop: Workshop) -> Cells:
         if layer.factor.used and gaps:
             shop.notes.remark(
                 f"{layer.factor.name} has no value on {gaps / mapped:.1%} of the map; "
-                "the other factors score that ground."
+                "that ground is mapped all the same, and flagged as less certain."
             )
     return replace(cells, layers=(*own, *theirs))
 

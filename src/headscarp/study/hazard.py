@@ -11,8 +11,9 @@ import pandas as pd
 
 from headscarp.arrays import Array
 from headscarp.dataset import Units
-from headscarp.ground import SURVEYED, Canvas, Cells, Polygons
+from headscarp.ground import SURVEYED, Canvas, Cells, Polygons, in_metres
 from headscarp.io.folder import safe_name
+from headscarp.io.vectors import anchor_xy
 from headscarp.io.write import write_csv
 from headscarp.maps import trust
 from headscarp.maps.prediction import Scores
@@ -61,12 +62,20 @@ class Stage:
         assert self.coarse
         return self.coarse.paint(values[np.searchsorted(self.probed.ids, self.coarse.shown)])
 
-    def points(self, ids: Array) -> Array:
+    def unit_points(self, ids: Array) -> Array:
         """Some of these units as columns and rows of the picture."""
-        if not self.picture:
-            return np.empty((2, 0))
-        ids = np.random.default_rng(0).permutation(ids)[:_POINTS]
-        return np.array(~self.picture.grid.transform @ self.site.ground.positions(ids))
+        return self._pixels(self.site.ground.positions(np.random.default_rng(0).permutation(ids)[:_POINTS]))
+
+    def landslide_points(self, hazard: str) -> Array:
+        """Some of the records, where they lie. Labels have no place but their unit's."""
+        records, ground = self.site.data.of(hazard), self.site.ground
+        if records["geometry"].isna().any() or not (ground.grid and ground.metric_crs):
+            return self.unit_points(records["unit"].to_numpy())
+        xy = anchor_xy(np.random.default_rng(0).permutation(records["geometry"].to_numpy())[:_POINTS])
+        return self._pixels(in_metres(ground.metric_crs, ground.grid.crs, *xy))
+
+    def _pixels(self, xy: Any) -> Array:
+        return np.array(~self.picture.grid.transform @ xy) if self.picture else np.empty((2, 0))
 
 
 @dataclass
@@ -188,7 +197,7 @@ def _examine(
     }
     result.summary["high_zones"]["typical"] = _typical(result, stage)
     images = _images(result, found, stage, folder)
-    landslides = stage.points(site.data.of(entry.hazard)["unit"].to_numpy())
+    landslides = stage.landslide_points(entry.hazard)
     result.findings = HazardFindings(entry.hazard, result.tables, images, landslides, _draws(result, stage))
     return domain, found | {"applicability": np.array(trust.NAMES)[found["applicability"] - 1]}
 
@@ -235,7 +244,7 @@ def _draws(result: HazardMap, stage: Stage) -> list[Draw]:
         sample = examination.sample_of(entry, site.data, site.ground)
         image = stage.painted(entry.model.predict(stage.probed.values)) if stage.coarse and len(shown) > 1 else None
         units = examination.pictured(sample, site.data, names, site.study.seed)
-        negatives = stage.points(entry.negatives)[:, : max(len(sample.positives), 1000)]
+        negatives = stage.unit_points(entry.negatives)[:, : max(len(sample.positives), 1000)]
         return Draw(str(entry.sampler), str(entry.learner), entry.sample_measures["mean_smd"], negatives, units, image)
 
     return list(stage.shop.executor.map(draw, shown))

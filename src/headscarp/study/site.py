@@ -185,15 +185,20 @@ def _classed(data: Dataset, study: Study, columns: Sequence[str]) -> tuple[Facto
     for row, factor in enumerate(data.factors):
         edges: Iterable[float] = for_factor(study.classes.edges, factor.name, [])
         if factor.kind == "continuous" and not edges:
-            edges = breaks.edges(
-                data.units.values[row, rows], study.classes.count, study.classes.method, data.ground[rows]
-            )
+            values = _without_outliers(data.units.values[row, rows])
+            edges = breaks.edges(values, study.classes.count, study.classes.method, data.ground[rows])
         factors.append(
             replace(factor, edges=tuple(sorted(set(map(float, edges)))), used=factor.used and row not in ignored)
         )
     if not any(factor.used for factor in factors):
         raise InputError("every factor is ignored, so there is nothing to learn from")
     return tuple(factors)
+
+
+def _without_outliers(values: Array) -> Array:
+    """A few river cells or kinks would otherwise get most of a factor's classes to themselves."""
+    ends = breaks.quantiles(values, np.array([0.005, 0.995]))
+    return values.clip(*ends) if len(ends) and np.ptp(ends) else values
 
 
 def _list_missing_layers(study: Study, factors: Sequence[Factor], shop: Workshop) -> None:

@@ -57,8 +57,8 @@
       side.drawn.addLayer(L.imageOverlay(side.layer.image, bounds, { className: "values", zIndex: 1 }));
       if (byId("hillshade").checked) side.drawn.addLayer(L.imageOverlay(data.hillshade, bounds, { className: "shade", zIndex: 2 }));
       dots.length = 0;
-      if (byId("negatives").checked) dots.push(["negatives", "#0072b2", sampler.negatives]);
-      if (byId("landslides").checked) dots.push(["landslides", "#000000", hazard().landslides]);
+      if (byId("negatives").checked) dots.push(["negatives", "#08306b", sampler.negatives]);
+      if (byId("landslides").checked) dots.push(["landslides", "#00b8d4", hazard().landslides]);
       for (const [, fillColor, points] of dots) {
         const style = { radius: points.length > 1000 ? 1.1 : 2, stroke: false, fillColor, fillOpacity: 0.9, interactive: false };
         for (const each of points) side.drawn.addLayer(L.circleMarker(place(each), style));

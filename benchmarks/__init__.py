@@ -1,0 +1,1 @@
+"""Every stage beside its peers, in one run: `python -m benchmarks --help`."""
