@@ -26,7 +26,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time headscarp beside its peers.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; default: all")
     parser.add_argument(
-        "--dem", type=Path, default=Path("../shared/data/dems/taiwan-4m.tif"), help="a projected DEM to tile"
+        "--dem", type=Path, default=Path("../shared/data/dems/taiwan-16m.tif"), help="a projected DEM to tile"
     )
     parser.add_argument("--work", type=Path, help="a folder that keeps the inputs between runs; `size` needs 70 GB")
     arguments = parser.parse_args()

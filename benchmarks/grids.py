@@ -93,8 +93,12 @@ def surface(inputs: Inputs) -> Rows:
     dem, out, peer = inputs.dem(16), inputs.work / "terrain", inputs.fresh("peer")
     ours = headscarp("terrain", dem, "--only", "slope,aspect,plan_curvature,profile_curvature", "-o", out)
     options = "COMPRESS=DEFLATE,ZLEVEL=1,PREDICTOR=3,TILED=YES,NUM_THREADS=ALL_CPUS"
-    script = f"""r.external --overwrite input={dem} output=linked && r.external.out directory={peer} extension=.tif format=GTiff options={options} &&
-        r.slope.aspect --overwrite -n elevation=linked slope=slope aspect=aspect pcurvature=pc tcurvature=tc nprocs=2; r.external.out -r"""
+    script = (
+        f"r.external --overwrite input={dem} output=linked;"
+        f"r.external.out directory={peer} extension=.tif format=GTiff options={options};"
+        "r.slope.aspect --overwrite -n elevation=linked slope=slope aspect=aspect pcurvature=pc tcurvature=tc nprocs=2;"
+        "r.external.out -r"
+    )
     peer.mkdir()
     theirs = command(*inputs.grass(16), "sh", "-c", script)
     gap = np.nanmax(np.abs(read(out / "slope.tif") - read(peer / "slope.tif"))[1:-1, 1:-1])
@@ -129,13 +133,17 @@ def _our_means(dem: Path, units: Path) -> Callable[[], np.ndarray]:
     labels, stack = _layers_of(dem, units)
     grid = Grid.plain(labels.shape, 30)
 
+    # The pipeline keeps its layers tile by tile.
+    tiles = {tile: [layer[tile.within()].copy() for layer in (labels, *stack)] for tile in grid.tiles()}
+    count = int(labels.max())
+    del labels, stack
+
     def part(tile):
-        return tally(
-            labels[tile.within()], [(layer[tile.within()], "mean") for layer in stack], grid.areas(tile), tile[:2]
-        )
+        own, *values = tiles[tile]
+        return tally(own, [(layer, "mean") for layer in values], grid.areas(tile), tile[:2])
 
     def work() -> np.ndarray:
-        totals = Totals(int(labels.max()), ["mean"] * len(stack))
+        totals = Totals(count, ["mean"] * 15)
         with Executor() as executor:
             for each in executor.map(part, grid.tiles()):
                 totals.add(each)

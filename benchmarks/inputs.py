@@ -1,16 +1,15 @@
-"""Inputs of any size: a real DEM mirrored into tiles, with simulated layers and landslides."""
+"""Inputs of any size: a real DEM, cropped or mirrored, with simulated layers and landslides."""
 
 import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isqrt
+from math import sqrt
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import shapely
-from affine import Affine
 
 import headscarp as hs
 from headscarp.grid import Grid
@@ -34,11 +33,13 @@ class Inputs:
 
     def grid(self, millions: float) -> Grid:
         _, grid = hs.read_dem(self.source)
-        return Grid((isqrt(int(millions * 1e6)),) * 2, grid.transform, grid.crs)
+        height, width = (round(side * sqrt(millions * 1e6 / grid.size)) for side in grid.shape)
+        return Grid((height, width), grid.transform, grid.crs)
 
     def dem(self, millions: float) -> Path:
         def make(path: Path) -> None:
             z, grid = hs.read_dem(self.source)[0], self.grid(millions)
+            z = z[tuple(slice(max(m - n, 0) // 2, None) for n, m in zip(grid.shape, z.shape))]
             _write(path, grid, np.pad(z, [(0, max(n - m, 0)) for n, m in zip(grid.shape, z.shape)], "reflect"))
 
         return self.made(f"dem-{millions}.tif", make)
@@ -63,11 +64,11 @@ class Inputs:
         """Options for 15 layers: 10 continuous rasters, 3 of classes and 2 of lines. Two have the DEM's cell size."""
         grid, options = self.grid(millions), []
         for n, step in enumerate([1, 3, 3, 8, 8, 8, 33, 33, 33, 33, 1, 3, 8]):
-            coarse = Grid((grid.shape[0] // step + 1,) * 2, grid.transform @ Affine.scale(step), grid.crs)
-            wave = np.sin(np.arange(coarse.shape[0], dtype=np.float32) * step / (40 + 9 * n))
+            coarse = grid.coarsened(grid.size // step**2 + 1)
+            waves = [np.sin(np.arange(side, dtype=np.float32) * step / (40 + 9 * n)) for side in coarse.shape]
             path = self.made(
                 f"layer{n}-{millions}.tif",
-                lambda p, g=coarse, w=wave, n=n: _write(p, g, np.add.outer(w, w[::-1]).round(3 if n < 10 else 0)),
+                lambda p, g=coarse, w=waves, n=n: _write(p, g, np.add.outer(*w).round(3 if n < 10 else 0)),
             )
             options += ["--factor" if n < 10 else "--category", f"layer{n}={path}"]
         for seed, name in enumerate(("roads", "faults")):

@@ -102,7 +102,7 @@ def breaks(_: Inputs) -> Rows:
 
 
 def _search(thrifty: bool) -> Callable[[], tuple[int, float]]:
-    """Tuning an SVM on 280 rows, as Xiangtan does. The plain swarm scores every particle in every round, off any lattice."""
+    """Tuning an SVM on 280 rows, as Xiangtan does. The plain swarm scores every particle in every round."""
     learner, rng, scores = learners.SUPPORT_VECTORS, np.random.default_rng(0), []
     cross_validated = tuning.cross_validated(learner.fit, _problem(280), {})
 

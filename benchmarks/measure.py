@@ -29,20 +29,16 @@ class Measured:
 def measure(side: Callable[..., Callable[[], Any]], *arguments: Any, repeats: int = 3) -> Measured:
     """`side` prepares, and returns the work to time. The best of `repeats` counts, so compiling does not.
 
-    Memory is the peak of the process with its children, inputs and libraries included, sampled every 50 ms.
+    Memory is the peak that the side and its child processes add to this harness, sampled every 50 ms.
     """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        process, future, peak = (
-            psutil.Process(pool.submit(_pid).result()),
-            pool.submit(_best, side, arguments, repeats),
-            0,
-        )
-        own = [] if side is _command else [process]
+        process = psutil.Process(pool.submit(_pid).result())
+        harness, future, peak = process.memory_info().rss, pool.submit(_best, side, arguments, repeats), 0
         while not wait([future], 0.05).done:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [*own, *process.children(recursive=True)]))
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
         seconds, answer = future.result()
-    return Measured(seconds, peak / 1e6, answer)
+    return Measured(seconds, (peak - harness) / 1e6, answer)
 
 
 def command(*words: object, repeats: int = 3) -> Measured:

@@ -22,7 +22,8 @@ _FACTORS = ["elevation", "slope", "plan_curvature", "profile_curvature", "twi"]
 def chain(inputs: Inputs) -> Rows:
     dem, slides, out, study = inputs.dem(8), inputs.landslides(8), inputs.fresh("chain"), inputs.work / "chain.toml"
     study.write_text(
-        f"dem = '{dem}'\ninventory = '{slides}'\nunits = 'slope'\nterrain_factors = {_FACTORS}\nsamplers = 'random'\nmodels = 'rf'\nmaps_only = true\n"
+        f"dem = '{dem}'\ninventory = '{slides}'\nunits = 'slope'\n"
+        f"terrain_factors = {_FACTORS}\nsamplers = 'random'\nmodels = 'rf'\nmaps_only = true\n"
     )
     headscarp("run", study, "-o", inputs.fresh("warm"), repeats=1)
     ours, theirs = (
@@ -64,7 +65,8 @@ def _grass_chain(grass: list, dem: Path, slides: Path, work: Path) -> Callable[[
     def chained() -> tuple[float, np.ndarray]:
         one_pass, names = run(" ".join(HALF_BASINS)), ["slope", "tc", "pc", "twi", "halves"]
         run(
-            "r.slope.aspect elevation=dem slope=slope pcurvature=pc tcurvature=tc nprocs=2; r.watershed -s elevation=dem tci=twi;"
+            "r.slope.aspect elevation=dem slope=slope pcurvature=pc tcurvature=tc nprocs=2;"
+            "r.watershed -s elevation=dem tci=twi;"
             f"r.to.vect -v input=halves output=units type=area; v.out.ogr input=units output={work}/halves.gpkg;"
             + ";".join(f"r.out.gdal -cf input={name} output={work}/{name}.tif" for name in names)
         )
@@ -96,7 +98,7 @@ def size(inputs: Inputs) -> Rows:
             ratio, target = (
                 (f"{growth:.1f}× the time for 10× the cells", f"12×: {met(growth <= 12)}; ") if before else ("", "")
             )
-            work = f"A map of {'slope units' if units == 'slope' else units} with its report, 15 layers, {millions} million cells"
+            work = f"`map --units {units}` with its report, 15 layers, {millions} million cells"
             yield work, str(ours), "", ratio, f"{target}6 GiB: {met(ours.megabytes < 6 * 1074)}", ""
             before = millions, ours.seconds
     inputs.fresh("size")

@@ -15,7 +15,7 @@ from simulated import grid_of, hills, read_raster
 
 from headscarp.terrain.flow import catchment_area, route
 from headscarp.units.aggregate import Totals, tally
-from headscarp.units.halfbasins import Drainage
+from headscarp.units.halfbasins import Network
 from headscarp.units.outlines import outlines
 from headscarp.units.patches import Patches, borders, connected, facings, quality
 from headscarp.units.slope import SlopeUnitSettings, delineate
@@ -69,9 +69,10 @@ def test_a_lake_is_one_unit_and_plains_can_be_left_out():
 def test_finer_half_basins_nest_inside_coarser_ones():
     z = hills()
     flow = route(z, grid_of(z))
-    drainage = Drainage.of(flow, catchment_area(flow, z, grid_of(z)))
-    coarse, fine = drainage.half_basins(4e5).ravel(), drainage.half_basins(3e4).ravel()
-    assert pd.Series(coarse).groupby(fine).nunique().max() == 1
+    network = Network.of(flow, catchment_area(flow, z, grid_of(z)))
+    (coarse, _), (fine, links) = network.half_basins(4e5), network.half_basins(3e4)
+    pairs = np.unique([coarse, links.parents(4e5)[0][fine]], axis=1)
+    assert pairs.shape[1] == len(np.unique(coarse)) == len(np.unique(pairs[1]))
 
 
 def test_the_settings_steer_the_size():
@@ -97,7 +98,7 @@ def test_tuning_picks_the_best_merit_and_its_settings_repeat_it():
 def test_v_and_i_do_not_change_when_the_map_is_turned(seed, turns):
     def measured(z, labels):
         z, labels = np.ascontiguousarray(z), np.ascontiguousarray(labels)
-        return quality(Patches.of(labels, facings(z, grid_of(z)), grid_of(z)), borders(labels))
+        return quality(Patches.of(labels, facings(z, grid_of(z)), grid_of(z), labels.max() + 1), borders(labels))
 
     z = hills((40, 50), seed)
     labels = cut(z, min_area=2e4).labels
@@ -107,9 +108,9 @@ def test_v_and_i_do_not_change_when_the_map_is_turned(seed, turns):
 def test_v_and_i_of_a_roof_have_their_closed_forms():
     z = np.abs(COLUMNS[:, :80] - 39.5).astype(np.float32)
     facing, sides = facings(z, grid_of(z)), (1 + (COLUMNS[:, :80] > 39)).astype(np.int32)
-    assert quality(Patches.of(sides, facing, grid_of(z)), borders(sides)) == pytest.approx((0, -1), abs=1e-9)
+    assert quality(Patches.of(sides, facing, grid_of(z), 3), borders(sides)) == pytest.approx((0, -1), abs=1e-9)
     whole = np.ones_like(sides)
-    assert quality(Patches.of(whole, facing, grid_of(z)), borders(whole))[0] == pytest.approx(1)
+    assert quality(Patches.of(whole, facing, grid_of(z), 2), borders(whole))[0] == pytest.approx(1)
 
 
 @given(arrays(np.int32, (9, 11), elements=st.integers(0, 2), fill=st.nothing()))

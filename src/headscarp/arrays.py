@@ -4,10 +4,19 @@ from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def among(values: Any, ids: Any) -> Array:
+    """`np.isin` for ids, many times faster where they are sparse and the values are many."""
+    ids, values = np.sort(ids), np.asarray(values)
+    return (
+        ids[np.searchsorted(ids, values).clip(max=len(ids) - 1)] == values if len(ids) else np.zeros(len(values), bool)
+    )
 
 
 def are_flat(kind: str, *arrays: Array) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.errors import choose
 
 DIRECTIONS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west", "flat")
@@ -147,7 +147,7 @@ class Dataset:
         ids = records["unit"].to_numpy()
         if self.whole_landslides:
             under = self.cover["unit"][self.cover["record"].isin(records.index)].to_numpy()
-            ids = np.append(ids, np.setdiff1d(np.intersect1d(under, self.units.ids), ids))
+            ids = np.append(ids, np.setdiff1d(under[among(under, self.units.ids)], ids))
         return self.units.take(self.rows(np.sort(ids) if repeated else np.unique(ids)))
 
     def shapes(self, units: Units) -> Array:
@@ -168,9 +168,9 @@ class Dataset:
     def within(self, keep: Callable[[Units], Array]) -> "Dataset":
         """Part of the ground, with no trace of the labels on the rest."""
         units = self.units.take(keep(self.units))
-        part = self.with_records(np.isin(self.records["unit"], units.ids))
+        part = self.with_records(among(self.records["unit"], units.ids))
         unsampled = self.unsampled and partial(_filtered, self.unsampled, keep)
-        return replace(part, units=units, absences=np.intersect1d(self.absences, units.ids), unsampled=unsampled)
+        return replace(part, units=units, absences=self.absences[among(self.absences, units.ids)], unsampled=unsampled)
 
     def thinned(self, rows: int, seed: int) -> "Dataset":
         """About so many rows that stand for all, and every unit with a record."""
@@ -178,8 +178,8 @@ class Dataset:
         if share >= 1:
             return self
         weight = self.units.weight * (lottery(self.units.ids, seed_of(seed, "thinned")) < share) / share
-        units = replace(self.units, weight=weight).take((weight > 0) | np.isin(self.units.ids, self.records["unit"]))
-        return replace(self, units=units, absences=np.intersect1d(self.absences, units.ids))
+        units = replace(self.units, weight=weight).take((weight > 0) | among(self.units.ids, self.records["unit"]))
+        return replace(self, units=units, absences=self.absences[among(self.absences, units.ids)])
 
 
 def _filtered(parts: Callable[[], Iterator[Units]], keep: Callable[[Units], Array]) -> Iterator[Units]:

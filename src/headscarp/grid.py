@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, sqrt
 from typing import Any, NamedTuple
 
@@ -65,9 +65,15 @@ def crop(values: Array, tile: Tile) -> Array:
     return padded
 
 
+@lru_cache(maxsize=32)
+def transformer(source: CRS | int, target: CRS | int) -> Transformer:
+    """From x and y to x and y. Finding the way between two datums takes longer than most uses of it."""
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
 def local_crs(crs: CRS, x: float, y: float) -> CRS:
     """A CRS in true metres around a point."""
-    longitude, latitude = Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
+    longitude, latitude = transformer(crs, 4326).transform(x, y)
     return CRS(proj="aeqd", lon_0=round(longitude, 3), lat_0=round(latitude, 3), datum="WGS84")
 
 
@@ -186,7 +192,7 @@ class Grid:
         geod = self.crs.get_geod()
         if geod is None:
             return nominal
-        to_degrees = Transformer.from_crs(self.crs, 4326, always_xy=True)
+        to_degrees = transformer(self.crs, 4326)
         columns, rows = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.shape[::-1]))
         origin = to_degrees.transform(*self.xy(columns, rows))
         measured = np.empty((2, 2, _LATTICE, _LATTICE))

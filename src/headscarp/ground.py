@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
-from pyproj import CRS, Transformer
+from pyproj import CRS
 
 from headscarp.arrays import Array
 from headscarp.dataset import Factor, Units
-from headscarp.grid import PLAN, Grid, Tile
+from headscarp.grid import PLAN, Grid, Tile, transformer
 from headscarp.io.tiles import Tiles
 from headscarp.io.vectors import Burner, anchor_xy
 
@@ -47,7 +47,8 @@ class Canvas:
 
     @cached_property
     def shown(self) -> Array:
-        return np.unique(self.ids[self.ids >= 0])
+        ids = np.sort(self.ids[self.ids >= 0])
+        return ids[np.diff(ids, prepend=-1) > 0]
 
     def paint(self, values: Array) -> Array:
         """A picture of values that go with `shown`."""
@@ -212,7 +213,7 @@ Ground = Cells | Polygons
 
 
 def in_metres(crs: CRS, metric: CRS, x: Array, y: Array) -> Sequence[Array]:
-    return (x, y) if crs == metric else Transformer.from_crs(crs, metric, always_xy=True).transform(x, y)
+    return (x, y) if crs == metric else transformer(crs, metric).transform(x, y)
 
 
 def _canvas(cells: Cells, grid: Grid) -> Canvas:

@@ -1,6 +1,8 @@
 """The command: options in, progress and messages out. It imports the library only when it has work for it."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -18,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the executor shares out the cores, and start-up is faster
+    gc.set_threshold(100_000)  # loading the libraries otherwise sets off collections that find nothing
+    atexit.register(gc.freeze)  # and so does leaving
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(headscarp.main(arguments, "headscarp", standalone_mode=False) or 0)

@@ -11,6 +11,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -90,7 +91,7 @@ class Folder:
                 )
 
     def _publish(self) -> None:
-        files = {f.relative_to(self.draft).as_posix(): _digest(f) for f in self.draft.rglob("*") if f.is_file()}
+        files = _digests(self.draft, [path.relative_to(self.draft).as_posix() for path in self.draft.rglob("*")])
         self.claim(files)
         with _uninterrupted():
             write_whole(self._pending, json.dumps(files).encode())
@@ -98,11 +99,11 @@ class Folder:
 
     def _move_into_place(self) -> None:
         old, new = self._listed(self._published), self._listed(self._pending)
-        for name, digest in old.items():
-            target = self.path / name
-            if not target.is_file() or target.resolve() in self._inputs:
+        for name, found in _digests(self.path, old).items():
+            target, digest = self.path / name, old[name]
+            if target.resolve() in self._inputs:
                 continue
-            if (found := _digest(target)) not in (digest, new.get(name)):
+            if found not in (digest, new.get(name)):
                 self._set_aside(target)
             elif name not in new and found == digest:
                 target.unlink()
@@ -128,9 +129,16 @@ class Folder:
         }
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """The hash of each of these that is a file."""
+
+    def digest(name: str) -> str:
+        with (folder / name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    files = sorted(name for name in names if (folder / name).is_file())
+    with ThreadPoolExecutor() as threads:
+        return dict(zip(files, threads.map(digest, files)))
 
 
 @contextmanager

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from glob import glob
 from itertools import product
-from math import ceil, sqrt
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 from affine import Affine
-from pyproj import CRS, Transformer
+from pyproj import CRS
 from pyproj.exceptions import CRSError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.warp import Resampling, reproject
@@ -22,12 +22,13 @@ from rasterio.windows import Window
 from headscarp import limits
 from headscarp.arrays import Array
 from headscarp.errors import InputError, Notes, choose
-from headscarp.grid import TILE, Grid, Tile
+from headscarp.grid import TILE, Grid, Tile, crop, transformer
 from headscarp.io.source import Source
 
 FILLS = (-9999, -99999, -999999, -32768, -32767, -2147483648, -2147483647)
 _TYPE_FILLS = {"int16": 32767, "uint16": 65535, "int32": 2147483647, "uint32": 4294967295}
 _FINEST = 6  # source cells along one side of a grid cell; a finer source is thinned to this
+GDAL_CACHE = 64 * 2**20  # bytes; its own default is a twentieth of the machine's memory
 _FOOT = 0.3048
 
 
@@ -71,15 +72,16 @@ class Raster:
 
     def onto(self, target: Grid, classes: bool = False) -> Array:
         """Values on another grid. Continuous ones are averaged or interpolated; classes never are."""
-        result = np.full(target.shape, np.nan, np.float32)
         shift = ~self.grid.transform @ target.transform
         whole_cells = Affine.translation(round(shift.c), round(shift.f))
         corners = np.array([[0, target.shape[1], 0], [0, 0, target.shape[0]]])
         if self.grid.crs == target.crs and np.allclose(shift @ corners, whole_cells @ corners, 0, 1e-3):
             wanted = Tile(round(shift.f), round(shift.c), *target.shape)
             if all((tile := wanted.overlap(self.grid.whole)).shape):
-                result[tile.within(wanted)] = self.read(tile)
-            return result
+                return crop(
+                    self.read(tile), wanted._replace(row=wanted.row - tile.row, column=wanted.column - tile.column)
+                )
+        result = np.full(target.shape, np.nan, np.float32)
         if not all((tile := self.window_under(target)).shape):
             return result
         tile = self.grid.whole.overlap(tile.grown(2))
@@ -115,7 +117,7 @@ class Raster:
             return [Path(name) for name in file.files]
 
     def window_under(self, target: Grid) -> Tile:
-        bounds = Transformer.from_crs(target.crs, self.grid.crs, always_xy=True).transform_bounds(*target.bounds)
+        bounds = transformer(target.crs, self.grid.crs).transform_bounds(*target.bounds)
         return self.grid.window(bounds) if np.isfinite(bounds).all() else Tile(0, 0, 0, 0)
 
 
@@ -209,7 +211,7 @@ def working_grid(tiles: Sequence[Raster], resolution: float | None = None) -> Gr
         [
             tile.grid.bounds
             if tile.grid.crs == first.crs
-            else Transformer.from_crs(tile.grid.crs, first.crs, always_xy=True).transform_bounds(*tile.grid.bounds)
+            else transformer(tile.grid.crs, first.crs).transform_bounds(*tile.grid.bounds)
             for tile in tiles
         ]
     )
@@ -263,12 +265,15 @@ def _zero_is_fill(raster: Raster) -> bool:
     """Whether zeros reach a corner and lie far below all else. The sea does not: land rises from it."""
     height, width = raster.grid.shape
     corners = (raster.read(Tile(r, c, 1, 1)).item() for r in (0, height - 1) for c in (0, width - 1))
-    if 0 not in corners:
+    if raster.grid.size > limits.CELLS or 0 not in corners:
         return False
-    thinning = max(sqrt(raster.grid.size / 1e6), 1)
-    z = raster.read(raster.grid.whole, (ceil(height / thinning), ceil(width / thinning)))
-    land = z[np.isfinite(z) & (z != 0)]
-    return bool(land.size and land.min() > max(30, 2 * raster.grid.cell_size))
+    lowest = np.inf
+    for z in map(raster.read, raster.strips(raster.grid)):
+        if (lowest := min(lowest, np.fmin.reduce(z, None, where=z != 0, initial=np.inf))) < max(
+            30, 2 * raster.grid.cell_size
+        ):
+            return False
+    return bool(lowest < np.inf)
 
 
 def _band(file: Any, source: Source) -> int:
@@ -288,7 +293,7 @@ def _band(file: Any, source: Source) -> int:
 @contextmanager
 def _opened(name: str) -> Iterator[Any]:
     try:
-        with rasterio.Env(GDAL_CACHEMAX=64, GTIFF_REPORT_COMPD_CS=True), rasterio.open(name) as file:
+        with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE, GTIFF_REPORT_COMPD_CS=True), rasterio.open(name) as file:
             yield file
     except RasterioError as error:
         raise InputError(

@@ -12,6 +12,7 @@ from rasterio.windows import Window
 
 from headscarp.arrays import Array
 from headscarp.grid import TILE, Grid, Tile
+from headscarp.io.rasters import GDAL_CACHE
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -49,7 +50,7 @@ def raster_writer(
         **({} if overviews else {**packing, "zlevel": 1, "predictor": 3 if continuous else 1}),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    with rasterio.Env(GDAL_CACHEMAX=32, GDAL_PAM_ENABLED=False):
+    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE, GDAL_PAM_ENABLED=False):
         with rasterio.open(draft, "w", **profile) as file:
             file.set_band_description(1, about)
             if colours:

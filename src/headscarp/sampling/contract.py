@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from headscarp import methods
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.dataset import Dataset, Sample, Units
 from headscarp.errors import InputError, SamplingError
 from headscarp.methods import Choice
@@ -69,7 +69,7 @@ class Task:
             raise SamplingError(f"{self.count:,} negatives are needed, and {available:,} units are {rule}")
 
     def _free(self, units: Units) -> Units:
-        return units.take((units.weight > 0) & ~np.isin(units.ids, self.data.occupied))
+        return units.take((units.weight > 0) & ~among(units.ids, self.data.occupied))
 
 
 def sampler_of(choice: Choice) -> Callable[..., Units]:

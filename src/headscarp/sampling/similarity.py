@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.dataset import Units
 from headscarp.errors import InputError
 from headscarp.models.encoding import Curves, raw_columns
@@ -21,7 +21,7 @@ def task_specific(task: Task, *, beta: float = 0.3, metric: Metric = "euclidean"
         raise InputError(f"task-specific: beta is a share between 0 and 1, not {beta}")
     extreme = round((1 - beta) * task.count)
     ends = _extremes(task, _distance(task, metric, codes)[0], extreme // 2, extreme - extreme // 2)
-    middle = np.flatnonzero(~np.isin(task.pool.ids, ends.ids))
+    middle = np.flatnonzero(~among(task.pool.ids, ends.ids))
     return Units.join([ends, task.pool.take(task.rng.choice(middle, task.count - extreme, replace=False))])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.dataset import Dataset, Sample, seed_of
 from headscarp.errors import SamplingError
 from headscarp.methods import Choice
@@ -89,7 +89,7 @@ class Bench:
     def _sample_scores(self, trial: Trial, data: Dataset, sample: Sample, seed: int) -> tuple[Outcome, ...]:
         training, test = published.split(sample, np.random.default_rng(seed))
         seen = data.with_records(
-            np.isin(data.records["unit"], training.positives.ids) | (data.records["hazard"] != trial.hazard).to_numpy()
+            among(data.records["unit"], training.positives.ids) | (data.records["hazard"] != trial.hazard).to_numpy()
         )
         separation = published.mean_smd(sample, data, trial.sampler.settings.get("codes") == "plain")
         outcomes = []

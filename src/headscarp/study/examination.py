@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.dataset import Dataset, Sample, Units, seed_of
 from headscarp.executor import Executor
 from headscarp.ground import Ground, Polygons
@@ -28,7 +28,7 @@ _PICTURED = 150  # units of each class in a t-SNE picture
 def sample_of(entry: Entry, data: Dataset, ground: Ground) -> Sample:
     """The sample that an entry's final model was fitted to."""
     is_background = entry.sampler.name == "background"
-    if not np.isin(entry.negatives, data.units.ids).all():  # extremes from beyond the dataset's sample of cells
+    if not among(entry.negatives, data.units.ids).all():  # extremes from beyond the dataset's sample of cells
         return Sample(data.positives(entry.hazard), ground.select(entry.negatives))
     rows = data.rows(entry.negatives)
     negatives = replace(data.units.take(rows), weight=data.ground[rows])

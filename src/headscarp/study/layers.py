@@ -12,7 +12,7 @@ from headscarp import limits
 from headscarp.arrays import Array
 from headscarp.dataset import Factor
 from headscarp.errors import InputError
-from headscarp.grid import Grid, Reader, Tile
+from headscarp.grid import Grid, Reader, Tile, transformer
 from headscarp.ground import Layer
 from headscarp.io import tables, vectors
 from headscarp.io.rasters import Raster, open_layer, open_raster
@@ -160,9 +160,7 @@ def _from_features(geometry: Array, grid: Grid) -> Reader:
 
 
 def _from_mask(raster: Raster, grid: Grid) -> Reader:
-    from pyproj import Transformer
-
-    to_grid, places = Transformer.from_crs(raster.grid.crs, grid.crs, always_xy=True), [np.empty((2, 0))]
+    to_grid, places = transformer(raster.grid.crs, grid.crs), [np.empty((2, 0))]
     beyond = round(vectors.REACH * max(grid.shape) + 5000 / grid.cell_size)
     for tile in raster.grid.tiles(
         raster.window_under(grid.part(grid.whole.grown(min(beyond, round(1e5 / grid.cell_size)))))

@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from headscarp import limits
-from headscarp.arrays import Array
+from headscarp.arrays import Array, among
 from headscarp.dataset import Dataset, Factor, Units, lottery
 from headscarp.errors import InputError, Notes, choose, plain, unknown
 from headscarp.grid import Tile
@@ -161,7 +161,7 @@ def _of_cells(cells: Cells, needed: Array, shop: Workshop) -> Dataset:
     units = Units.join(
         list(shop.executor.map(partial(_draw_tile, cells, share, shop.study.seed), cells.tiles, "Dataset", "files"))
     )
-    others = cells.select(np.setdiff1d(needed, units.ids))
+    others = cells.select(np.unique(needed[~among(needed, units.ids)]))
     units = Units.join([units, replace(others, weight=others.weight * 0)]) if len(others) else units
     units, unsampled = units.take(np.argsort(units.ids)), cells.surveyed if share < 1 else None
     return Dataset(cells.factors, units, pd.DataFrame(), cell_size=cells.grid.cell_size, unsampled=unsampled)

@@ -245,19 +245,19 @@ def _carve(direction: Array, offsets: Array, basin: Array, basins: int, passes: 
 
 @kernel
 def _sort_upstream_first(direction: Array, offsets: Array, order: Array) -> None:
-    waiting = np.zeros(len(direction), np.uint8)
+    # The upper four bits of a direction count the inflows that a cell still waits for; they end at 0.
     for i in range(len(direction)):
-        waiting[i + offsets[direction[i]]] += direction[i] != OUT
+        direction[i + offsets[direction[i] & 15]] += 16 * (direction[i] & 15 != OUT)
     count = 0
     for start in range(len(direction)):
         i = start
-        while waiting[i] == 0 and i <= start:
+        while direction[i] < 16 and i <= start:
             order[count] = i
             count += 1
             if direction[i] == OUT:
                 break
             i += offsets[direction[i]]
-            waiting[i] -= 1
+            direction[i] -= 16
 
 
 @kernel

@@ -106,18 +106,19 @@ def _moments(values: Array, starts: Array, owner: Array, units: int, spread: boo
     found = np.zeros((units, 5))
     found[:, 3], found[:, 4] = np.inf, -np.inf
     for run in range(len(owner)):
-        row, cells = found[owner[run]], values[starts[run] : starts[run + 1]]
-        count, total = 0, 0.0
-        for value in cells:
-            count += value == value
-            total += value if value == value else 0
-        row[0] += count
-        row[1] += total
-        if spread:
-            for value in cells:
+        unit, first, last = np.uint64(owner[run]), np.uint64(starts[run]), np.uint64(starts[run + 1])
+        count, total = starts[run + 1] - starts[run], 0.0
+        for i in range(first, last):
+            total += values[i]
+        if total != total or spread:
+            count, total = 0, 0.0
+            for value in values[first:last]:
                 if value == value:
-                    row[2] += np.float64(value) ** 2
-                    row[3], row[4] = min(row[3], value), max(row[4], value)
+                    count, total = count + 1, total + value
+                    found[unit, 2] += np.float64(value) ** 2
+                    found[unit, 3], found[unit, 4] = min(found[unit, 3], value), max(found[unit, 4], value)
+        found[unit, 0] += count
+        found[unit, 1] += total
     return found
 
 

@@ -37,9 +37,10 @@ class Patches:
     sums: Array
 
     @classmethod
-    def of(cls, labels: Array, facing: Array, grid: Grid) -> "Patches":
+    def of(cls, labels: Array, facing: Array, grid: Grid, count: int) -> "Patches":
+        """Labels run from 0 to below `count`."""
         cell_areas = np.prod(grid.spacing(grid.whole.rows), axis=0)
-        return cls(_sums(labels, facing, cell_areas, _VECTORS, int(labels.max()) + 1).T)
+        return cls(_sums(labels, facing, cell_areas, _VECTORS, count).T)
 
     def merged(self, into: Array, count: int) -> "Patches":
         return Patches(np.array([np.bincount(into, row, count) for row in self.sums]))

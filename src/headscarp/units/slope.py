@@ -12,7 +12,7 @@ from headscarp.errors import InputError
 from headscarp.grid import Grid
 from headscarp.methods import setting
 from headscarp.terrain.flow import catchment_area, route
-from headscarp.units.halfbasins import Drainage
+from headscarp.units.halfbasins import Network
 from headscarp.units.patches import LEVEL, VOID, Patches, borders, connected, facings, quality
 
 _SLIVER = 0.75  # cells per cell side of border; a strip one cell wide has 0.5
@@ -90,22 +90,22 @@ class _Hierarchy:
     def __init__(
         self, heights: Callable[[], Array], grid: Grid, settings: Any, mapper: Callable[..., Iterable]
     ) -> None:
-        drainage, self.facing = _survey(heights(), grid, settings.plains or 0, mapper)
-        first, *others = _thresholds(settings, grid)
-        self.grid, self.finest = grid, drainage.half_basins(first)
-        self.parents = [np.zeros(self.finest.max() + 1, np.int32)]
-        for threshold in others:
-            finer = drainage.half_basins(threshold)
-            self.parents.append(_parents(finer.ravel(), self.finest.ravel(), finer.max() + 1))
-            self.finest = finer
-        del drainage
-        self.levels = [Patches.of(self.finest, self.facing, grid)]
-        for parent, above in zip(self.parents[:0:-1], self.parents[-2::-1]):
-            self.levels.insert(0, self.levels[0].merged(parent, len(above)))
+        network, self.facing = _survey(heights(), grid, settings.plains or 0, mapper)
+        *coarser, finest = _thresholds(settings, grid)
+        labels, links = network.half_basins(finest)
+        del network
+        self.grid, self.finest, self.parents = grid, labels.reshape(grid.shape), list[Array]()
+        self.levels = [Patches.of(self.finest, self.facing, grid, 2 * len(links.down))]
+        for threshold in coarser[::-1]:
+            parent, links = links.parents(threshold)
+            self.parents.insert(0, parent)
+            self.levels.insert(0, self.levels[0].merged(parent, 2 * len(links.down)))
+        self.parents.insert(0, np.zeros(2 * len(links.down), np.int32))
         # Flow across a lake, the sea or a plain is arbitrary, so such ground is not cut by it.
         level = (self.facing == LEVEL).astype(np.int32)
-        connected(level)
-        wide = Patches.of(level, self.facing, grid).area >= max(4 * settings.clean_area, 25 * grid.cell_size**2)
+        wide = Patches.of(level, self.facing, grid, connected(level) + 1).area >= max(
+            4 * settings.clean_area, 25 * grid.cell_size**2
+        )
         wide[0] = False
         self.level_ground = wide[level]
 
@@ -114,9 +114,11 @@ class _Hierarchy:
         labels = refined[self.finest]
         labels[self.level_ground] = refined.max() + 1 if settings.plains is None else 0
         labels[self.facing == VOID] = 0
-        if not connected(labels):
+        if not (count := connected(labels)):
             raise InputError("no ground is left for slope units. Lower --plains")
-        merged, patches, sides = _clean(Patches.of(labels, self.facing, self.grid), borders(labels), settings)
+        merged, patches, sides = _clean(
+            Patches.of(labels, self.facing, self.grid, count + 1), borders(labels), settings
+        )
         return SlopeUnits(merged[labels], settings, len(patches.area) - 1, *quality(patches, sides))
 
     def _refine(self, settings: Any) -> Array:
@@ -143,10 +145,10 @@ def _thresholds(settings: Any, grid: Grid) -> list[float]:
     return thresholds
 
 
-def _survey(z: Array, grid: Grid, level: float, mapper: Callable[..., Iterable]) -> tuple[Drainage, Array]:
-    def network() -> Drainage:
+def _survey(z: Array, grid: Grid, level: float, mapper: Callable[..., Iterable]) -> tuple[Network, Array]:
+    def network() -> Network:
         flow = route(z, grid)
-        return Drainage.of(flow, catchment_area(flow, z, grid))
+        return Network.of(flow, catchment_area(flow, z, grid))
 
     drainage, facing = mapper(lambda step: step(), [network, lambda: facings(z, grid, level)])
     return drainage, facing
@@ -163,15 +165,7 @@ def _clean(patches: Patches, sides: Array, settings: Any) -> tuple[Array, Patche
         facing = np.exp(1j * np.angle(patches.vector)) * (patches.vector != 0)
         into = _merge_small(sides, small, facing, patches.area.copy(), settings.max_area or np.inf)
         merged, patches, sides = into[merged], patches.merged(into, into.max() + 1), into[sides]
-        sides = np.ascontiguousarray(sides[:, sides[0] != sides[1]])
-
-
-@kernel
-def _parents(fine: Array, coarse: Array, count: int) -> Array:
-    parent = np.zeros(count, np.int32)
-    for i in range(len(fine)):
-        parent[fine[i]] = coarse[i]
-    return parent
+        sides = sides.compress(sides[0] != sides[1], axis=1)
 
 
 @kernel
