@@ -338,6 +338,7 @@ def test_hidden_absences_stop_the_run_until_they_are_labelled(cli, site):
         (["--units", "residential"], "--houses"),
         (["--zones", "thresholds:at=0.7,0.3"], "rising"),
         (["--resolution", "0.01"], "over the limit"),
+        (["--folds", "spatal"], "Did you mean 'spatial'"),
         (["--frobnicate"], "No such option"),
     ],
 )
@@ -375,3 +376,11 @@ def test_help_lists_every_method_without_loading_numpy():
     )
     assert all(f"\n  {name} " in done.stdout for name in [*methods.SAMPLERS, *methods.MODELS])
     assert "numpy" not in done.stderr
+
+
+def test_a_tables_own_codes_come_back_as_they_went_in(cli):
+    codes = {"code": [f"{n:05}" for n in range(600)], "long_id": [f"35052400000000{n:04}" for n in range(600)]}
+    unit_table().assign(**codes).to_csv("t.csv", index=False)
+    cli("map", "t.csv", "--label", "failed", "--ignore", "code", *QUICK, "-o", "out")
+    before, after = (pd.read_csv(name, dtype=str) for name in ("t.csv", "out/landslide/units.csv"))
+    assert after[before.columns].equals(before)

@@ -1,4 +1,3 @@
-import ckwrap
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,14 +19,27 @@ def squared_error(values, classes):
     return pd.Series(values, dtype=float).groupby(classes).var(ddof=0) @ pd.Series(classes).value_counts()
 
 
-@pytest.mark.parametrize("size, slack", [(3000, 1e-9), (300_000, 1e-4)])
+def least_squared_error(values, classes):
+    """Fisher's exact dynamic programme, with no short cut."""
+    centred = np.sort(values) - values.mean()
+    count, total, squares = (np.append(0, np.cumsum(centred**power)) for power in range(3))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        cost = squares - squares[:, None] - (total - total[:, None]) ** 2 / (count - count[:, None])
+    cost[np.tril_indices(len(count))] = np.inf
+    best = cost[0]
+    for _ in range(classes - 1):
+        best = (best[:, None] + cost).min(0)
+    return best[-1]
+
+
+@pytest.mark.parametrize("copies, slack", [(1, 1e-6), (200, 1e-4)], ids=["exact", "binned"])
 @pytest.mark.parametrize("kind", ["normal", "lognormal", "standard_cauchy", "ties", "offset"])
-def test_natural_breaks_match_an_exact_solver(kind, size, slack):
+def test_natural_breaks_match_an_exact_solver(kind, copies, slack):
     rng = np.random.default_rng(0)
-    special = {"ties": rng.integers(0, 40, size).astype(float), "offset": 1e6 + rng.random(size)}
-    values = special[kind] if kind in special else getattr(rng, kind)(size=size)
-    ours = squared_error(values, np.searchsorted(hs.natural_breaks(values, 5), values))
-    assert ours <= squared_error(values, ckwrap.ckmeans(values, 5).labels) * (1 + slack)
+    special = {"ties": rng.integers(0, 40, 1500).astype(float), "offset": 1e6 + rng.random(1500)}
+    values = special[kind] if kind in special else getattr(rng, kind)(size=1500)
+    ours = squared_error(values, np.searchsorted(hs.natural_breaks(np.tile(values, copies), 5), values))
+    assert ours == pytest.approx(least_squared_error(values, 5), rel=slack)
 
 
 def test_breaks_take_weights_gaps_and_few_values():

@@ -102,7 +102,7 @@ def test_one_hill_at_60_north_is_the_same_in_any_crs(crs, step):
     assert (found["aspect"] - bearing + 180)[ring] % 360 == pytest.approx(180, abs=0.1)
     assert found["plan_curvature"][ring] == pytest.approx(1 / metres[ring], rel=0.01)
     summit = Sites.at(np.array([50.5]), np.array([50.5]))
-    assert summit.distances(grid, grid.whole)[ring] == pytest.approx(metres[ring], rel=1e-3)
+    assert summit.distances(grid, None, grid.whole)[ring] == pytest.approx(metres[ring], rel=1e-3)
 
 
 def test_distances_agree_with_a_tree_for_sites_on_and_off_the_grid():
@@ -111,7 +111,7 @@ def test_distances_agree_with_a_tree_for_sites_on_and_off_the_grid():
     sites, tree = Sites.at(columns, rows), KDTree(np.column_stack(grid.xy(columns, rows)))
     for tile in grid.tiles():
         expected = tree.query(np.stack(grid.centres(grid.cells(tile)), axis=-1))[0]
-        np.testing.assert_allclose(sites.distances(grid, tile), expected, rtol=1e-5)
+        np.testing.assert_allclose(sites.distances(grid, None, tile), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["slope", "aspect"])

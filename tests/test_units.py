@@ -124,6 +124,12 @@ def test_outlines_are_valid_and_leave_no_gaps_or_overlaps(labels):
     assert (shapely.area(polygons) == 900 * np.bincount(labels.ravel())[1:]).all()
 
 
+def test_outlines_of_more_units_than_one_batch():
+    labels = np.random.default_rng(0).integers(0, 4, (70, 70), np.int32)
+    assert connected(labels) > 1500
+    assert (shapely.area(outlines(labels, grid_of(labels))) == 900 * np.bincount(labels.ravel())[1:]).all()
+
+
 def test_statistics_over_tiles_agree_with_pandas():
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 30, (20, 12)).repeat(5, axis=1).astype(np.int32)

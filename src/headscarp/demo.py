@@ -66,7 +66,7 @@ def write_inputs(out: Path) -> Study:
     rocks, roads, coarse = _lithology(grid, rng), _roads(z, f["catchment_area"], grid), grid.coarsened(1500)
     f["lithology"] = Burner(rocks.geometry.to_numpy(), rocks["rock"].map(ROCKS.index).to_numpy(), grid)(grid.whole)
     f["distance_roads"] = Sites.at(*~grid.transform @ shapely.get_coordinates(roads.geometry).T).distances(
-        grid, grid.whole
+        grid, None, grid.whole
     )
     f["rainfall"] = _rainfall(grid, grid)
     truth = {hazard: np.exp(odds) for hazard, odds in true_log_odds(f).items()}

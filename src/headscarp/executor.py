@@ -2,12 +2,13 @@
 
 import os
 import pickle
+import signal
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -80,9 +81,7 @@ class Executor:
                 submit = partial(self._client.submit, pure=False, retries=2)
                 width, task = max(sum(self._client.nthreads().values()), 1), self._by_file(task, stack)
             elif needs == "python" and min(self.jobs, len(items)) > 1:
-                from loky import get_reusable_executor
-
-                submit, task = get_reusable_executor(self.jobs).submit, self._by_file(task, stack)
+                submit, task = self._processes.submit, self._by_file(task, stack)
             running: deque[Any] = deque()
             stack.callback(lambda: [future.cancel() for future in running])
             for item in items:
@@ -91,6 +90,17 @@ class Executor:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
+
+    @cached_property
+    def _processes(self) -> Any:
+        """Workers that end with the run. Ctrl-C is for this process to handle."""
+        from loky import ProcessPoolExecutor
+
+        pool = ProcessPoolExecutor(
+            self.jobs, timeout=60, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+        )
+        self._stack.callback(pool.shutdown, kill_workers=True)
+        return pool
 
     def _by_file(self, task: Callable[[Item], Outcome], stack: ExitStack) -> Callable[[Item], Outcome]:
         """A light stand-in for a task, so that each worker loads the task's data once."""

@@ -67,9 +67,8 @@ def points(table: pd.DataFrame, xy: Sequence[str] | None, name: object) -> gpd.G
 
 
 def placed(shapes: gpd.GeoSeries, grid: Grid, name: object, notes: Notes, reach: float = 0) -> gpd.GeoSeries:
-    """Features in the grid's CRS. Some have to lie on the grid, or within `reach` times its size."""
-    left, bottom, right, top = grid.bounds
-    ground = shapely.box(left, bottom, right, top).buffer(reach * max(right - left, top - bottom))
+    """Features in the grid's CRS. Some have to lie on the grid, or within `reach` metres of it."""
+    ground = shapely.box(*grid.part(grid.whole.grown(round(reach / grid.cell_size))).bounds)
 
     def fitted(candidates: gpd.GeoSeries) -> gpd.GeoSeries | None:
         for crs in [candidates.crs] if candidates.crs else [grid.crs, "EPSG:4326"]:

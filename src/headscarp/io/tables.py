@@ -129,29 +129,38 @@ def dates(values: pd.Series, name: object) -> pd.Series:
 def _tidy(values: pd.Series) -> pd.Series:
     if values.dtype.kind != "O" or not pd.api.types.is_string_dtype(values.dropna()) or values.isna().all():
         return values
-    try:
-        values.astype(float)
-    except ValueError:
+    if not _are_floats(values := values.mask(values == "")):
         values = values.str.normalize("NFC").str.replace("−", "-").str.replace(r"\s+", " ", regex=True).str.strip()
         return values.mask(values.str.lower().isin(_BLANKS))
     return values
 
 
+def _are_floats(values: pd.Series) -> bool:
+    try:
+        values.astype(float)
+    except ValueError:
+        return False
+    return True
+
+
 def _decimal_marks(values: pd.Series) -> str:
-    """The decimal marks with which every value is a number."""
-    values = values.str.strip()
-    if values.empty or not values.str.contains(r"\d|nan", case=False).all():
+    """The decimal marks with which every value is a number. Codes such as 007, or of 16 digits, stay text."""
+
+    def all_match(pattern: str) -> bool:
+        return all(
+            part.str.fullmatch(rf"\s*(?:(?=.*\d){pattern}|(?i:nan))\s*").all() for part in (values.head(20), values)
+        )
+
+    if values.empty or (all_match(r"\d+") and values.str.fullmatch(r"0\d+|\d{16,}").any()):
         return ""
-    values = values[values.str.contains(r"\d")]
-    return "".join(mark for mark, pattern in _NUMBER.items() if values.str.fullmatch(pattern).all())
+    return "." * (_are_floats(values) or all_match(_NUMBER["."])) + "," * all_match(_NUMBER[","])
 
 
 def _as_numbers(values: pd.Series, mark: str) -> pd.Series:
-    try:
-        return (values if mark == "." else values.str.replace(".", "").str.replace(",", ".")).astype(float)
-    except ValueError:
-        digits = values.str.replace(r"[,' ]" if mark == "." else r"[.' ]", "", regex=True).str.replace(",", ".")
-        return pd.to_numeric(digits, errors="coerce").astype(float)
+    if not (mark == "." and _are_floats(values)):
+        values = values.str.replace(r"[,' ]" if mark == "." else r"[.' ]", "", regex=True).str.replace(",", ".")
+    found = values.astype(float) if _are_floats(values) else pd.to_numeric(values, errors="coerce")
+    return found.astype(np.int64) if ((found % 1 == 0) & (found.abs() < 1e15)).all() else found
 
 
 def _delimited(text: str, name: object) -> tuple[pd.DataFrame, str]:

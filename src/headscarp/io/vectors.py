@@ -28,7 +28,7 @@ from headscarp.io.rasters import open_raster, parse_crs
 from headscarp.io.source import VECTORS, Source
 from headscarp.io.tables import decode, read_table, with_numbers
 
-REACH = 2  # features that distances are measured to may lie up to so many times the DEM's size away from it
+REACH = 100_000  # metres beyond the DEM within which features that distances are measured to have to begin
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,8 @@ def write_features(frame: "gpd.GeoDataFrame", path: Path, style: str = "") -> No
         if style:
             row = {"f_table_catalog": "", "f_table_schema": "", "f_table_name": path.stem, "f_geometry_column": "geom_"}
             styles = pd.DataFrame([{**row, "styleName": "headscarp", "styleQML": style, "useAsDefault": True}])
-            pyogrio.write_dataframe(styles.assign(styleSLD="", description=""), path, layer="layer_styles")
+            pyogrio.write_dataframe(
+                styles.assign(styleSLD="", description="", update_time=""), path, layer="layer_styles"
+            )
     except (DataSourceError, DataLayerError) as error:
         raise OSError(f"{path.name} could not be written ({error})") from None

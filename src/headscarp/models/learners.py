@@ -71,6 +71,7 @@ class Learner:
     presets: Sequence[Mapping[str, Any]] = ({}, {}, {})
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     lattice: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    while_tuning: Mapping[str, Any] = field(default_factory=dict)  # upper limits that make the search cheaper
     estimator: str = ""  # the scikit-learn class whose parameters are settings too
 
     def preset(self, positives: int) -> Mapping[str, Any]:
@@ -206,6 +207,7 @@ FOREST = Learner(
         "min_samples_leaf": [1, 2, 4, 8, 16],
         "max_features": [0.1, 0.2, 0.35, 0.5],
     },
+    while_tuning={"n_estimators": 30},
     estimator="sklearn.ensemble:RandomForestClassifier",
 )
 BOOSTED_TREES = Learner(

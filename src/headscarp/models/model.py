@@ -114,7 +114,8 @@ def _fit(
     chosen, history = {**learner.preset(problem.positives), **settings}, list[float]()
     if tune:
         space = _unset(space or (learner.grid if tune == "grid" else learner.lattice), settings)
-        objective, rng = tuning.cross_validated(learner.fit, problem, chosen), np.random.default_rng(seed)
+        cheaper = {name: min(most, chosen.get(name, most)) for name, most in learner.while_tuning.items()}
+        objective, rng = tuning.cross_validated(learner.fit, problem, chosen | cheaper), np.random.default_rng(seed)
         best, history = (
             tuning.grid_search(objective, space)
             if tune == "grid"

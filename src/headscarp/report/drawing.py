@@ -7,6 +7,7 @@ from functools import cache
 from math import ceil
 from pathlib import Path
 from textwrap import fill
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from headscarp.io import styles
 WIDTH = 7.2  # inches: a journal's full page
 POSITIVE, NEGATIVE, GREY = "#d55e00", "#0072b2", "#777777"
 LINES = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999933")
+_ONE_AT_A_TIME = Lock()  # Matplotlib's settings are global, and a cluster's workers have threads
 _FONT = "DejaVu Sans"
 _STYLE: dict[Any, Any] = {
     **{"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7, "xtick.labelsize": 7, "ytick.labelsize": 7},
@@ -40,7 +42,7 @@ class Plate:
 
 def render(text: str, plate: Plate) -> None:
     """Write a plate as PNG at 300 dpi and as SVG. `text` holds the users' names, whose scripts need fonts."""
-    with rc_context({**_STYLE, "font.family": fonts_for(text)}), warnings.catch_warnings():
+    with _ONE_AT_A_TIME, rc_context({**_STYLE, "font.family": fonts_for(text)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the machine has no font for that script
         figure = plate.draw()
         figure.set_dpi(300)

@@ -146,7 +146,10 @@ def _choose(entries: Sequence[Entry], bench: Bench) -> None:
 
     able = [entry for entry in entries if not entry.failure]
     if not able:
-        raise InputError(f"{entries[0].hazard}: the sampler {entries[0].sampler} cannot run: {entries[0].failure}")
+        raise InputError(
+            f"{entries[0].hazard}: no sampler can run. "
+            + "; ".join(dict.fromkeys(f"{e.sampler}: {e.failure}" for e in entries))
+        )
     scored = [(entry, score) for entry in able if (score := entry.held_out)]
     if scored:
         leader, best = max(scored, key=lambda pair: pair[1].measures["auc"])

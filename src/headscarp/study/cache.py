@@ -46,7 +46,8 @@ def digest(*identity: Any) -> str:
     def add(value: Any) -> None:
         hasher.update(type(value).__name__.encode())
         if isinstance(value, np.ndarray) and value.dtype == object:
-            add(shapely.to_wkb(value).tolist() if shapely.is_geometry(value).any() else value.tolist())
+            for part in np.array_split(value, len(value) // 10_000 + 1):
+                add(shapely.to_wkb(part).tolist() if shapely.is_geometry(part).any() else part.tolist())
         elif isinstance(value, np.ndarray):
             hasher.update(f"{value.dtype}{value.shape}".encode())
             hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)

@@ -27,11 +27,7 @@ def factor_columns(frame: pd.DataFrame, name: object, shop: Workshop, labelled: 
     def named(names: Collection[str | None]) -> set[str]:
         return {choose(each, table.columns, f"column of {name}") for each in names if each}
 
-    asides = {
-        "fold": study.folds if study.folds.partition(":")[0] not in ("spatial", "random", "date", "none") else None,
-        "grade": study.grades,
-    }
-    asides = {key: named([column]).pop() for key, column in asides.items() if column and not study.source_of(column)}
+    asides = {key: named([aside]).pop() for key, aside in study.asides.items() if isinstance(aside, str)}
     classes, vouched = named(study.class_columns), named([*study.factor_columns, *study.class_columns])
     coordinates = {
         *named(study.xy or [] if study.table else []),
@@ -90,7 +86,7 @@ def _is_identifier(values: pd.Series) -> bool:
 
 
 def _mostly_numbers(values: pd.Series) -> bool:
-    return bool(values.astype(str).str.fullmatch(r"[-+\d.,' eE]+").mean() > 0.5)
+    return bool(values.astype(str).str.fullmatch(r"[-+]?[\d.,' ]+([eE][-+]?\d+)?").mean() > 0.5)
 
 
 def _factor(values: pd.Series, is_class: bool, name: object) -> tuple[Factor, Array]:

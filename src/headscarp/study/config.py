@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from headscarp.study.result import Result
 
 FORMAT_VERSION = 1
+FOLD_KINDS = ("spatial", "random", "date", "none")
 UNIT_KINDS = ("cells", "slope", "residential")
 Value = TypeVar("Value")
 
@@ -253,12 +254,17 @@ class Study(_Section):
             "residential units need a layer of houses. Give --houses FILE, or choose other --units": (
                 self.units == "residential" and not self.houses and not self.table
             ),
+            "where and hazard_field apply to an inventory, and there is none": (self.where or self.hazard_field)
+            and not self.inventory,
             "graded_positives needs the survey's grades": self.graded_positives and not self.grades,
             "name at least one sampler and one model": not (self.samplers and self.models),
         }
         for message, fault in faults.items():
             if fault:
                 raise InputError(message)
+        for name, aside in self.asides.items():
+            if isinstance(aside, str) and not (self.table or isinstance(self.units, Source)):
+                raise InputError(unknown(aside, [*(FOLD_KINDS if name == "fold" else ()), "FILE#FIELD"], f"{name}s"))
         return self
 
     def run(
@@ -316,11 +322,12 @@ class Study(_Section):
         self._written(lambda source: found.append(source) or source)  # type: ignore[func-returns-value]
         return iter(found)
 
-    def source_of(self, setting: str | None) -> Source | None:
-        """The file that `folds` or `grades` names, if it is not a method or a column."""
-        if not setting or setting.partition(":")[0] in ("spatial", "random", "date", "none"):
-            return None
-        return Source.parse(setting) if not self.table and Source.parse(setting).suffix else None
+    @property
+    def asides(self) -> dict[str, Source | str]:
+        """The user's own folds and grades, each a file or a column of the units. They are classes, and no factors."""
+        own = {"fold": None if self.folds.partition(":")[0] in FOLD_KINDS else self.folds, "grade": self.grades}
+        named = {name: Source.parse(text) for name, text in own.items() if text}
+        return {name: source if source.suffix and not self.table else str(own[name]) for name, source in named.items()}
 
     def _written(self, move: Any) -> dict[str, Any]:
         def plain(value: Any) -> Any:
@@ -334,8 +341,7 @@ class Study(_Section):
                 }
             return value
 
-        named = {key: source for key in ("folds", "grades") if (source := self.source_of(getattr(self, key)))}
-        return plain({**dict(self), **named})
+        return plain({**dict(self), **{f"{name}s": aside for name, aside in self.asides.items()}})
 
 
 def recipe_text(name: str) -> str:

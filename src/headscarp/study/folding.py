@@ -24,7 +24,7 @@ def make_folds(study: Study, data: Dataset, hazard: str, notes: Notes) -> folds.
     if split := date_split(study):
         notes.drop("undated landslides, which are mapped but not scored", data.of(hazard)["date"].isna().sum())
         return folds.by_date(data, hazard, study.seed, split[1])
-    if study.folds.partition(":")[0] not in ("spatial", "random"):
+    if "fold" in study.asides:
         return folds.given(data, hazard, study.seed)
     choice = methods.parse(study.folds)[0]
     maker = folds.spatial if choice.name == "spatial" else folds.random

@@ -100,10 +100,8 @@ def by_hazard(
     notes.drop("landslides with no type", (records["kind"] == "").sum())
     groups = {kind: [kind] for kind in kinds.index if not wanted}
     for text in wanted:
-        hazard, _, members = plain(text).partition("=")
-        parts = (
-            [hazard] if plain(text) in kinds or not members else [members] if members in kinds else members.split("+")
-        )
+        hazard, _, members = (plain(text), "", "") if plain(text) in kinds else plain(text).partition("=")
+        parts = members.split("+") if members and members not in kinds else [members or hazard]
         groups[hazard.strip()] = [choose(part, kinds.index, f"type on the surveyed ground of {name}") for part in parts]
     sizes = {hazard: int(kinds[list(set(members))].sum()) for hazard, members in groups.items()}
     hazards = [hazard for hazard, size in sizes.items() if size >= limits.MIN_RECORDS]

@@ -36,7 +36,7 @@ class Plan:
 
 def plans(shop: Workshop, grid: Grid) -> list[Plan]:
     study = shop.study
-    asides = {"fold": study.source_of(study.folds), "grade": study.source_of(study.grades)}
+    asides = {name: aside for name, aside in study.asides.items() if isinstance(aside, Source)}
     counts = {**({"houses": study.houses} if study.houses else {}), **study.counts}
     found = [
         *(_values(Factor(name), source, shop, grid) for name, source in study.factors.items()),
@@ -44,7 +44,7 @@ def plans(shop: Workshop, grid: Grid) -> list[Plan]:
         *(_values(Factor(name, "class"), source, shop, grid) for name, source in study.categories.items()),
         *(_distance(_prefixed("distance", name), source, shop, grid) for name, source in study.distances.items()),
         *(_count(_prefixed("count", name), source, shop, grid) for name, source in counts.items()),
-        *(_values(Factor(name, "class", used=False), source, shop, grid) for name, source in asides.items() if source),
+        *(_values(Factor(name, "class", used=False), source, shop, grid) for name, source in asides.items()),
     ]
     names = [plan.factor.name for plan in found]
     for name in {name for name in names if names.count(name) > 1}:
@@ -155,16 +155,14 @@ def _from_features(geometry: Array, grid: Grid) -> Reader:
     lines = np.append(lines, shapely.point_on_surface(near))
     points = shapely.get_coordinates(shapely.segmentize(lines, min(grid.transform.a, -grid.transform.e) / 2))
     return partial(
-        _measure, Sites.at(*~grid.transform @ points.T), vectors.Burner(near, np.ones(len(near)), grid), grid
+        Sites.at(*~grid.transform @ points.T).distances, grid, vectors.Burner(near, np.ones(len(near)), grid)
     )
 
 
 def _from_mask(raster: Raster, grid: Grid) -> Reader:
     to_grid, places = transformer(raster.grid.crs, grid.crs), [np.empty((2, 0))]
-    beyond = round(vectors.REACH * max(grid.shape) + 5000 / grid.cell_size)
-    for tile in raster.grid.tiles(
-        raster.window_under(grid.part(grid.whole.grown(min(beyond, round(1e5 / grid.cell_size)))))
-    ):
+    around = grid.part(grid.whole.grown(round(vectors.REACH / grid.cell_size)))
+    for tile in raster.grid.tiles(raster.window_under(around)):
         values = np.nan_to_num(raster.read(tile))
         vectors.require_mask(values, raster.name)
         centres = raster.grid.part(tile).xy(*outline_cells(values != 0))
@@ -173,8 +171,4 @@ def _from_mask(raster: Raster, grid: Grid) -> Reader:
         raise InputError(
             f"{raster.name} marks nothing on or near the DEM: they do not overlap, or it is all 0. Check it"
         )
-    return partial(_measure, Sites.at(*sites), partial(_onto, raster, grid, True), grid)
-
-
-def _measure(sites: Sites, inside: Reader, grid: Grid, tile: Tile) -> Array:
-    return np.where(np.nan_to_num(inside(tile)) != 0, 0, sites.distances(grid, tile))
+    return partial(Sites.at(*sites).distances, grid, partial(_onto, raster, grid, True))

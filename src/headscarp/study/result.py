@@ -68,7 +68,7 @@ class Result:
             shown = self.comparison.sort_values(["hazard", "held_out_auc"], ascending=[True, False], kind="stable")
             columns = ["hazard", "sampler", "model", "held_out_auc", "sample_auc", "tied_with_best", "failure"]
             best = shown.groupby("hazard").head(20).filter(columns).replace("", np.nan).dropna(axis=1, how="all")
-            yield best.to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n"
+            yield best.to_string(index=False, float_format="{:.3f}".format, na_rep="", max_colwidth=50) + "\n"
         yield from Notes(self.summary["dropped"], self.summary["remarks"]).lines()
         for hazard, about in self.summary["hazards"].items():
             made = (

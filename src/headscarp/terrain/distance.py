@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headscarp.arrays import Array, kernel
-from headscarp.grid import Grid, Tile
+from headscarp.grid import Grid, Reader, Tile
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Sites:
         occupied, starts = np.unique(np.floor(columns[kept]), return_index=True)
         return cls(np.array([columns[kept], rows[kept]]), occupied, np.append(starts, len(kept)))
 
-    def distances(self, grid: Grid, tile: Tile) -> Array:
-        """Metres from each cell's centre to the nearest site."""
+    def distances(self, grid: Grid, inside: Reader | None, tile: Tile) -> Array:
+        """Metres from each cell's centre to the nearest site, and 0 in the areas `inside` that the sites outline."""
         # No site farther than the nearest one plus the tile's own size can matter, so far columns are left out.
         dx, dy = grid.spacing(tile.rows)
         corner = self._offsets(Tile(tile.row, tile.column, 1, 1), dx[:1] / dy[:1], slice(0, len(self.columns)))
@@ -37,7 +37,8 @@ class Sites:
         first, last = np.searchsorted(self.columns, [tile.column - reach, tile.column + tile.width + reach])
         across, down = self._offsets(tile, dx / dy, slice(first, last))
         east, north = (per_column * across + per_row * down for per_column, per_row in grid.steps(tile))
-        return np.sqrt(east * east + north * north).astype(np.float32)
+        metres = np.sqrt(east * east + north * north).astype(np.float32)
+        return np.where(np.nan_to_num(inside(tile)) != 0, 0, metres) if inside else metres
 
     def _offsets(self, tile: Tile, ratio: Array, span: slice) -> Array:
         starts = self.starts[span.start : span.stop + 1]

@@ -11,7 +11,7 @@ from headscarp.arrays import Array
 from headscarp.errors import InputError
 from headscarp.grid import Grid, Reader, Tile, crop
 from headscarp.methods import setting
-from headscarp.terrain.distance import Sites
+from headscarp.terrain.distance import Sites, outline_cells
 from headscarp.terrain.flow import Flow, catchment_area, route
 from headscarp.terrain.surface import Surface
 from headscarp.terrain.windows import WindowMeans, relief
@@ -189,8 +189,7 @@ def drainage(z: Array, grid: Grid, names: Collection[str], settings: TerrainSett
         if f"level_{name}" in wanted:
             yield f"level_{name}", partial(crop, flow.first_downstream(np.where(river | flow.leaves, z, np.nan)))
         if f"distance_{name}" in wanted:
-            rows, columns = np.nonzero(river)
-            yield f"distance_{name}", partial(Sites.at(columns + 0.5, rows + 0.5).distances, grid)
+            yield f"distance_{name}", partial(Sites.at(*outline_cells(river)).distances, grid, partial(crop, river))
 
 
 def _upslope_slope(z: Array, grid: Grid, flow: Flow, area: Array) -> Array:

@@ -11,6 +11,8 @@ from headscarp.grid import Grid
 if TYPE_CHECKING:
     import geopandas as gpd
 
+_BATCH = 1000  # polygons made at a time, which bounds the memory that their corners take twice
+
 
 def unit_frame(labels: Array, grid: Grid) -> "gpd.GeoDataFrame":
     """The outlines with their numbers."""
@@ -25,15 +27,18 @@ def outlines(labels: Array, grid: Grid) -> Array:
 
     Neighbours share their vertices, so the polygons have no gaps or overlaps in any CRS.
     """
-    room = labels.size // 4 + 64
+    room = labels.size // 2 + 64
     while not len((traced := _trace(labels, room))[0]):
         room *= 4
     corners, starts, owners = traced
-    rings = shapely.linearrings(
-        np.column_stack(grid.transform @ corners.T), indices=np.repeat(np.arange(len(owners)), np.diff(starts))
-    )
-    order = np.argsort(owners, kind="stable")  # a label's first ring, in reading order, is its shell
-    return shapely.polygons(rings[order], indices=owners[order] - 1)
+    order, polygons = np.argsort(owners, kind="stable"), []  # a label's first ring, in reading order, is its shell
+    for rings in np.split(order, np.searchsorted(owners[order], np.arange(_BATCH, owners.max(), _BATCH))):
+        lengths = starts[rings + 1] - starts[rings]
+        ring = np.repeat(np.arange(len(rings)), lengths)
+        points = corners[np.arange(len(ring)) + (starts[rings + 1] - lengths.cumsum())[ring]]
+        shapes = shapely.linearrings(*grid.xy(*points.T), indices=ring)
+        polygons.append(shapely.polygons(shapes, indices=owners[rings] - owners[rings[0]]))
+    return np.concatenate(polygons)
 
 
 @kernel

@@ -1,0 +1,139 @@
+"""Write docs/reference.md from the code: `python scripts/reference.py`."""
+
+import inspect
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import click
+import tomli_w
+
+import headscarp as hs
+from headscarp import limits, methods
+from headscarp.cli.commands import headscarp
+from headscarp.models import model
+from headscarp.sampling import contract, screen
+from headscarp.study.template import described
+from headscarp.terrain.factors import TERRAIN
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def settings(function) -> str:
+    return ", ".join(
+        f"`{methods.Choice('', {name: p.default})}`".replace(":", "", 1)
+        for name, p in methods.settings_of(function).items()
+    )
+
+
+def commands() -> Iterator[str]:
+    options: dict[tuple[str, str], list[str]] = {}
+    rows = []
+    for name, command in headscarp.commands.items():
+        context = click.Context(command)
+        rows.append(
+            [
+                f"`{' '.join([name, *command.collect_usage_pieces(context)[1:]])}`",
+                inspect.cleandoc(command.help).split("\n\n")[0].replace("\n", " "),
+            ]
+        )
+        for parameter in command.params:
+            if isinstance(parameter, click.Option):
+                options.setdefault(parameter.get_help_record(context), []).append(name)
+    yield table(["Command", "What it does"], rows)
+    yield table(
+        ["Option", "Meaning", "Commands"],
+        ([f"`{flag}`", " ".join(about.split()), ", ".join(names)] for (flag, about), names in options.items()),
+    )
+
+
+def study() -> Iterator[str]:
+    example = hs.Study(dem="dem.tif")
+    values = tomllib.loads(example.to_toml(Path())) | {"dem": []}
+
+    def rows(section, values):
+        for name, about in described(section).items():
+            default = (
+                " ".join(tomli_w.dumps({"v": values[name]})[4:].replace(",\n]", "]").split()).replace("[ ", "[")
+                if values.get(name) not in (None, [], {})
+                else ""
+            )
+            yield from [[f"`{name}`", default and f"`{default}`", about]] if about else []
+
+    yield table(["Key", "Default", "Meaning"], rows(example, values))
+    for name in (name for name, about in described(example).items() if not about):
+        yield table([f"In `[{name}]`", "Default", "Meaning"], rows(getattr(example, name), values[name]))
+
+
+def sections() -> Iterator[str]:
+    yield "# Reference\n\nThis page is written from the code by `python scripts/reference.py`."
+    yield "## Commands"
+    yield "Exit status 0 is success, 2 a problem with the input or the machine, 130 an interruption, and 1 a bug."
+    yield from commands()
+    yield "## Samplers"
+    yield f"Write `NAME:KEY=VALUE,KEY=VALUE`. All take {settings(contract._draw)}, the negatives per positive."
+    yield table(
+        ["Sampler", "Picks", "Source", "Settings"],
+        ([f"`{n}`", m.about, m.source, settings(m.load())] for n, m in methods.SAMPLERS.items()),
+    )
+    yield table(
+        ["Screening (`--screen`)", "Settings"], ([f"`{name}`", settings(each)] for name, each in screen.SCREENS.items())
+    )
+    yield "## Models"
+    yield f"Every model takes {settings(model._fit)}. [Methods](methods.md#models) explains them."
+    learners = {name: (method, method.load()) for name, method in methods.MODELS.items()}
+    yield table(
+        ["Model", "What it is", "Source", "Settings", "Tuning searches"],
+        (
+            [
+                f"`{n}`",
+                m.about,
+                m.source,
+                ", ".join(
+                    filter(
+                        None, [settings(each.fit), each.estimator and f"those of `{each.estimator.partition(':')[2]}`"]
+                    )
+                ),
+                ", ".join(f"`{key}`" for key in each.lattice),
+            ]
+            for n, (m, each) in learners.items()
+        ),
+    )
+    yield "## Terrain factors"
+    yield table(["Factor", "Unit", "Meaning"], ([f"`{name}`", f.unit, f.about] for name, f in TERRAIN.items()))
+    yield "## study.toml"
+    yield "Paths are relative to the file. The same keys are the arguments of `headscarp.Study`."
+    yield from study()
+    yield "## Python"
+    yield table(
+        ["Name", "What it is"],
+        ([f"`{name}`", inspect.getdoc(getattr(hs, name)).split("\n\n")[0].replace("\n", " ")] for name in hs.__all__),
+    )
+    yield "## Limits"
+    named = {
+        "Cells in the working grid": limits.CELLS,
+        "Classes in a layer or column": limits.CLASSES,
+        "Rows or features in a file": limits.ROWS,
+        "Columns in a text table": limits.COLUMNS,
+        "Bytes in a table": limits.TABLE_BYTES,
+        "Hazards in a run": limits.HAZARDS,
+        "Fits in a comparison": limits.FITS,
+    }
+    yield table(["What", "At most"], ([what, f"{most:,}"] for what, most in named.items()))
+    yield (
+        f"A hazard needs {limits.MIN_RECORDS} records. Before any work, a run checks for "
+        f"{limits.BYTES_PER_CELL} bytes of free memory per cell, and for 4 bytes of free disk per cell and layer."
+    )
+
+
+def text() -> str:
+    return "\n\n".join(sections()) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(text(), "utf-8")
