@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from unicodedata import normalize
 
 
 class InputError(ValueError):
@@ -36,8 +37,8 @@ class Notes:
 
 
 def plain(name: object) -> str:
-    """A name without its case and its stray spaces."""
-    return " ".join(str(name).split()).lower()
+    """A name without its case, its stray spaces and its full-width letters."""
+    return " ".join(normalize("NFKC", str(name)).split()).lower()
 
 
 def unknown(name: str, choices: Iterable[str], what: str) -> str:
