@@ -384,3 +384,10 @@ def test_a_tables_own_codes_come_back_as_they_went_in(cli):
     cli("map", "t.csv", "--label", "failed", "--ignore", "code", *QUICK, "-o", "out")
     before, after = (pd.read_csv(name, dtype=str) for name in ("t.csv", "out/landslide/units.csv"))
     assert after[before.columns].equals(before)
+
+
+def test_polygons_that_count_for_two_hazards(cli, site):
+    site.records.set_geometry(site.records.buffer(40)).to_file("outlines.gpkg")
+    hazards = "--hazard-field", "kind", "--hazard", "slide", "--hazard", "any=slide+fall"
+    cli("map", site.dem, "outlines.gpkg", *hazards, "--seeds", 2, *QUICK, "-o", "out")
+    assert [about["landslides"] for about in summary()["hazards"].values()] == [150, 210]

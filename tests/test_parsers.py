@@ -15,7 +15,7 @@ from headscarp.io.source import Source
 from headscarp.io.tables import read_table
 from headscarp.maps.zones import Zoning
 from headscarp.sampling import contract, rules
-from headscarp.study.config import named_layers
+from headscarp.study.fields import named_layers
 
 DATA = dataset(side=10, landslides=20)
 MANY = settings(max_examples=300)

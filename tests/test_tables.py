@@ -115,6 +115,14 @@ def test_a_stated_encoding_is_used(make):
     assert read(make(), encoding="gbk")["kind"].tolist() == POINTS["kind"].tolist()
 
 
+@pytest.mark.parametrize(
+    "word, encoding",
+    [("滑坡", "utf-8"), ("滑坡", "gbk"), ("崩塌", "gbk"), ("Schuttströme", "cp1252"), ("оползень", "utf-8")],
+)
+def test_one_word_is_enough_to_guess_a_usual_encoding(word, encoding):
+    assert set(read(text(TABLE.assign(kind=word).to_csv(index=False), encoding))["kind"]) == {word}
+
+
 def test_a_bow_tie_is_mended_and_a_mask_gives_a_landslide_for_each_patch():
     tie = shapely.Polygon(np.array([(0, 0), (20, 20), (20, 0), (0, 20)]) + np.array([500_100, 5_099_000]))
     assert read(vector("t.shp", gpd.GeoSeries([tie], crs=UTM))).area.tolist() == [200]

@@ -11,40 +11,24 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from headscarp.arrays import Array
-from headscarp.dataset import Units
+from headscarp.dataset import Units as Units
 from headscarp.errors import InputError, Notes, choose
-from headscarp.estimators import Sampler, SpatialFolds
+from headscarp.estimators import Sampler as Sampler
+from headscarp.estimators import SpatialFolds as SpatialFolds
 from headscarp.executor import Executor
 from headscarp.grid import Grid
 from headscarp.io.rasters import open_dem
 from headscarp.io.source import Source
-from headscarp.sampling.contract import Task
+from headscarp.sampling.contract import Task as Task
 from headscarp.stats import bivariate, breaks, ranking
 from headscarp.study import applying
-from headscarp.study.config import Study
+from headscarp.study.config import Study as Study
 from headscarp.study.dem_jobs import read_heights
 from headscarp.study.result import Result
 from headscarp.study.workshop import Means
 from headscarp.terrain import factors
 from headscarp.units.outlines import unit_frame
 from headscarp.units.slope import SlopeUnitSettings, delineate
-
-__all__ = [
-    "InputError",
-    "Result",
-    "Sampler",
-    "SpatialFolds",
-    "Study",
-    "Task",
-    "Units",
-    "bivariate_weights",
-    "natural_breaks",
-    "predict",
-    "read_dem",
-    "scores",
-    "slope_units",
-    "terrain_factors",
-]
 
 
 def read_dem(path: str | Path, resolution: float | None = None) -> tuple[Array, Grid]:

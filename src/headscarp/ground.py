@@ -74,6 +74,11 @@ class Cells:
         return tuple(layer.factor for layer in self.layers)
 
     @property
+    def cells(self) -> "Cells":
+        """The cells beneath the units, as `Polygons` have them."""
+        return self
+
+    @property
     def metric_crs(self) -> CRS:
         return self.grid.metric_crs
 

@@ -81,11 +81,11 @@ def init(recipe: str | None, out: Path) -> None:
 @click.argument("study", type=click.Path(path_type=Path))
 def check(study: Path) -> None:
     """Read every input of a study, and say what was found and what would be dropped."""
-    from headscarp.study import side_jobs
+    from headscarp.study import checking
     from headscarp.study.config import Study
     from headscarp.study.workshop import Means
 
-    lines, notes = side_jobs.check(Study.load(study), Means())
+    lines, notes = checking.check(Study.load(study), Means())
     _tell(notes, *lines, "The study can be run.")
 
 
@@ -156,7 +156,7 @@ def units(dem: tuple[str, ...], out: Path, jobs: int | None, **given: Any) -> No
 def sample(files: tuple[str, ...], out: Path, jobs: int | None, **given: Any) -> None:
     """Export a draw of positives and negatives with their factors, for use elsewhere."""
     from headscarp.study.config import Study
-    from headscarp.study.side_jobs import export_sample
+    from headscarp.study.exporting import export_sample
 
     counts, notes = export_sample(Study(**options.settings(files, given)), out, _means(jobs))
     _tell(notes, counts.to_string(index=False, float_format="{:.3f}".format), f"Wrote {out}")
@@ -194,7 +194,7 @@ def score(map_file: str, inventory: str, out: Path | None, jobs: int | None, **g
     MAP is a raster, or polygons as FILE#FIELD. Higher values have to mean more susceptible.
     """
     from headscarp.study.config import Study
-    from headscarp.study.side_jobs import score_map
+    from headscarp.study.judging import score_map
 
     scores, zones, notes = score_map(Study(**options.settings([map_file, inventory], given)), _means(jobs), out)
     tables = scores.filter(["hazard", "landslides", "auc", "auc_low", "auc_high", "c10", "c20", "a80", "boyce"]), zones

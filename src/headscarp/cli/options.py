@@ -123,22 +123,20 @@ def settings(files: Sequence[str], options: dict[str, Any], with_inventory: bool
     if is_table and found.get("inventory") and Source.parse(found["inventory"]).is_raster and not found.get("label"):
         raise InputError(f"{ground[0]} is no DEM. Give the DEM first, and then the inventory")
     found |= {"table": ground[0]} if is_table else {"dem": ground}
-    for name in {"xy", "ignore"} & found.keys():
-        found[name] = [
-            part.strip()
-            for part in ",".join(found[name] if name == "ignore" else [found[name]]).split(",")
-            if part.strip()
-        ]
-    has_columns = is_table or found.get("units", "cells") not in ("cells", "slope", "residential")
-    for layers, columns in (("factors", "factor_columns"), ("categories", "class_columns")):
-        named = [
-            text
-            for text in found.get(layers, ())
-            if has_columns and not Source.parse(text.rpartition("=")[2]).path.exists() and (is_table or "." not in text)
-        ]
-        if named:
-            found[columns], found[layers] = named, [text for text in found[layers] if text not in named]
-    return found
+    for name, texts in (("xy", [found.get("xy", "")]), ("ignore", found.get("ignore", ()))):
+        if names := [part.strip() for text in texts for part in text.split(",") if part.strip()]:
+            found[name] = names
+    if is_table or found.get("units", "cells") not in ("cells", "slope", "residential"):
+        for layers, columns in (("factors", "factor_columns"), ("categories", "class_columns")):
+            texts = found.get(layers, ())
+            found[columns] = [text for text in texts if _is_column(text, is_table)]
+            found[layers] = [text for text in texts if text not in found[columns]]
+    return {name: value for name, value in found.items() if value != []}
+
+
+def _is_column(text: str, is_table: bool) -> bool:
+    """Beside a DEM, a name with an ending is a layer's even if the file is missing, so that the message says so."""
+    return not Source.parse(text.rpartition("=")[2]).path.is_file() and (is_table or "." not in text)
 
 
 class WithMethods(click.Command):

@@ -17,6 +17,8 @@ from headscarp.io.source import WORKBOOKS, Source
 
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "-", "--", "nodata"]
 _YES, _NO = ["1", "1.0", "true", "t", "yes", "y", "是"], ["0", "0.0", "false", "f", "no", "n", "否"]
+# Tables hold few words, from which a guess among all encodings often goes wrong.
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _HEAD = 200  # rows that show the separator and the header
 # Numbers with a decimal point and with a decimal comma, with or without marks between the thousands.
 _NUMBER = {
@@ -26,10 +28,13 @@ _NUMBER = {
 
 
 def decode(data: bytes, encoding: str | None, name: object) -> str:
+    """Text in the given encoding, or else the likeliest; bytes that are valid UTF-8 are never anything else."""
+    guesses = [] if encoding else list(from_bytes(data, threshold=9, cp_isolation=_ENCODINGS))
+    encoding = encoding or min((guess.encoding for guess in guesses), key=lambda e: e != "utf_8", default="utf_8")
     try:
-        return data.decode(encoding).lstrip("\ufeff") if encoding else str(from_bytes(data).best() or "")
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{name} cannot be read as {encoding} ({error}). Give another --encoding") from None
+        return data.decode(encoding).lstrip("\ufeff")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{name} cannot be read as {encoding}. Give its --encoding, or save it as UTF-8") from None
 
 
 def read_table(source: Source, encoding: str | None = None) -> pd.DataFrame:

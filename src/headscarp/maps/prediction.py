@@ -22,7 +22,7 @@ _ROWS = 2**16
 class Scores:
     """Susceptibility everywhere: in `store` for cells, and in `values` by id for other units.
 
-    `values`, `area` and `count` are also the distribution; for cells, each value is the top of a narrow step.
+    `values`, `area` and `count` are also the distribution; with a `step`, each value is the top of one.
     """
 
     ground: Ground
@@ -30,6 +30,7 @@ class Scores:
     area: Array
     count: Array
     store: Tiles | None = None
+    step: float = 0
 
     def at(self, ids: Array) -> Array:
         return self.store.at(ids)[0] if self.store else self.values[ids]
@@ -43,7 +44,7 @@ class Scores:
 
     def countable(self, edges: Array) -> Array:
         """The nearest edges at which the distribution is exact."""
-        return np.floor(edges * LEVELS) / LEVELS if self.store else edges
+        return np.floor(edges / self.step) * self.step if self.step else edges
 
 
 def predict(model: Model, ground: Ground, executor: Executor, folder: Path, stage: str) -> Scores:
@@ -54,7 +55,7 @@ def predict(model: Model, ground: Ground, executor: Executor, folder: Path, stag
     store, totals = Tiles(folder, ground.grid), np.zeros((2, LEVELS + 1))
     for part in executor.map(partial(_tile, model, ground, store), ground.grid.tiles(ground.extent), stage, "files"):
         totals += part
-    return Scores(ground, np.arange(LEVELS + 1) / LEVELS, totals[0], totals[1], store)
+    return Scores(ground, np.arange(LEVELS + 1) / LEVELS, totals[0], totals[1], store, 1 / LEVELS)
 
 
 def predict_rows(model: Model, values: Array, executor: Executor, stage: str = "") -> Array:

@@ -155,16 +155,20 @@ def _logistic(problem: Problem, *, C: float = 1) -> Predictor:
 
 def additive(problem: Problem, *, C: float = 0.3, knots: int = 8) -> Predictor:
     """Each input gets a line and a ramp between each two knots. Penalising the ramps keeps its curve smooth."""
-    corners = [np.linspace(row.min(), row.max(), min(max(knots, 2), len(np.unique(row[::7])) + 1)) for row in problem.x]
-    bases = [
-        np.vstack([np.linspace(0, 1, len(x)), np.tri(len(x)).T[1:] * (len(x) > 3)])[: len(x) if len(x) > 3 else 1]
-        for x in corners
-    ]
+    corners, bases = zip(*(_basis(row, max(knots, 2)) for row in problem.x))
     terms = Curves.of([(n, "", x, y, 0) for n, (x, basis) in enumerate(zip(corners, bases)) for y in basis])
     *coefficients, intercept = ridge_logistic(replace(problem, x=terms(problem.x)), C)
     parts = np.split(np.array(coefficients), np.cumsum([len(basis) for basis in bases])[:-1])
     curves = [(n, "", x, part @ basis, 0.0) for n, (x, basis, part) in enumerate(zip(corners, bases, parts))]
     return Additive(Curves.of(curves), np.array([intercept]))
+
+
+def _basis(values: Array, knots: int) -> tuple[Array, Array]:
+    """An input's knots, and each basis function's value at them. An input with two values needs only the line."""
+    ends = np.array([values.min(), values.max()])
+    if np.isin(values, ends).all():
+        return ends, np.array([[0.0, 1.0]])
+    return np.linspace(ends[0], ends[1], knots), np.vstack([np.linspace(0, 1, knots), np.tri(knots).T[1:]])
 
 
 def _index(problem: Problem) -> Predictor:

@@ -108,8 +108,7 @@ def table(entries: Sequence[Entry]) -> pd.DataFrame:
     for entry in entries:
         row: dict[str, Any] = {"hazard": entry.hazard, "sampler": str(entry.sampler), "model": str(entry.learner)}
         if (score := entry.held_out) and entry.behind:
-            row |= {f"held_out_{name}": value for name, value in score.measures.items()}
-            row |= dict(zip(("held_out_auc_low", "held_out_auc_high"), score.interval))
+            row |= {f"held_out_{name}": value for name, value in score.with_interval.items()}
             row |= dict(zip(("behind_best", "behind_best_low", "behind_best_high"), entry.behind))
             row["tied_with_best"] = entry.behind[1] <= 0
         if not entry.failure:

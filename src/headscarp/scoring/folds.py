@@ -157,7 +157,8 @@ def _dealt(kind: str, blocks: Blocks, data: Dataset, hazard: str, count: int, se
 def _moved(blocks: Blocks, data: Dataset) -> pd.Series:
     """The block of the landslide over each covered unit. A unit that holds a record of its own stays."""
     cover = data.cover[~data.cover["unit"].isin(data.records["unit"])].drop_duplicates("unit").sort_values("unit")
-    anchors = data.units.take(data.rows(data.records["unit"][cover["record"]].to_numpy()))
+    holders = data.records["unit"][~data.records.index.duplicated()]  # a record may count for two hazards
+    anchors = data.units.take(data.rows(holders[cover["record"]].to_numpy()))
     return pd.Series(blocks(anchors), cover["unit"].to_numpy())
 
 

@@ -49,6 +49,10 @@ class Score:
         low, high = np.quantile(self.resampled[0, self.resampled[1] > 0], [0.025, 0.975])
         return float(low), float(high)
 
+    @property
+    def with_interval(self) -> dict[str, float]:
+        return self.measures | dict(zip(("auc_low", "auc_high"), self.interval))
+
 
 @dataclass(frozen=True)
 class HeldOutGround:

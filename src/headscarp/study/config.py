@@ -2,14 +2,15 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import tomli_w
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from headscarp import methods
 from headscarp.errors import InputError, choose, unknown
@@ -17,6 +18,7 @@ from headscarp.executor import Progress, silent
 from headscarp.io.source import Source
 from headscarp.io.tables import decode
 from headscarp.methods import Choice
+from headscarp.study.fields import Choices, File, Files, Layers, Names, Positive, UnitKind
 from headscarp.terrain.factors import TerrainSettings
 from headscarp.units.aggregate import Statistic
 from headscarp.units.slope import SlopeUnitSettings
@@ -26,61 +28,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 FOLD_KINDS = ("spatial", "random", "date", "none")
-UNIT_KINDS = ("cells", "slope", "residential")
 Value = TypeVar("Value")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _source(value: Any) -> Source:
-    if not isinstance(value, str | Path | Source):
-        raise InputError(f"a file name is needed, not {type(value).__name__}")
-    return Source.parse(value)
-
-
-def named_layers(value: Any) -> Any:
-    """`[NAME=]FILE[#FIELD]` as a name and a file. The name defaults to the field's, then to the file's.
-
-    >>> named_layers(["rain=data/p.tif", "Geology.shp#Formation", "roads.gpkg"])
-    {'rain': 'data/p.tif', 'formation': 'Geology.shp#Formation', 'roads': 'roads.gpkg'}
-    """
-    if isinstance(value, Mapping):
-        return value
-    layers: dict[str, str] = {}
-    for text in map(str, _listed(value)):
-        name, mark, file = text.partition("=")
-        if not mark or not name.strip() or "/" in name or "\\" in name or os.path.exists(text):
-            source, file = Source.parse(text), text
-            name = ((not source.field.isdecimal() and source.field) or source.layer or source.path.stem).lower()
-        if name.strip() in layers:
-            raise InputError(f"two layers are named '{name}'. Give each its own name, as in NAME={file}")
-        layers[name.strip()] = file
-    return layers
-
-
-def _choices(value: Any) -> list[Choice]:
-    choices: list[Choice] = []
-    for each in _listed(value):
-        if isinstance(each, str | Choice):
-            choices += methods.parse(each) if isinstance(each, str) else [each]
-        elif callable(each) or hasattr(each, "fit"):
-            name = getattr(each, "__name__", type(each).__name__)
-            twins = sum(choice.name.partition(" ")[0] == name for choice in choices)
-            choices.append(Choice(f"{name} {twins + 1}" if twins else name, own=each))
-        else:
-            raise InputError(f"{each!r} is not a name, a function or a scikit-learn classifier")
-    return list({str(choice): choice for choice in choices}.values())
-
-
-File = Annotated[Source, PlainValidator(_source)]
-Files = Annotated[list[File], BeforeValidator(_listed)]
-Layers = Annotated[dict[str, File], BeforeValidator(named_layers)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Choices = Annotated[list[Choice], PlainValidator(_choices)]
-UnitKind = Annotated[str | Source, PlainValidator(lambda value: value if value in UNIT_KINDS else _source(value))]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class _Section(BaseModel):
@@ -246,21 +194,18 @@ class Study(_Section):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         layers = any((self.factors, self.categories, self.distances, self.counts, self.ndvi, self.houses, self.clip))
-        faults = {
-            "give a DEM or a table of units, and not both": bool(self.dem) == bool(self.table),
-            "a table of units takes no layers and no clip. Give the DEM, with the table as its units": self.table
-            and layers,
-            "ndvi takes two bands: near-infrared, then red": len(self.ndvi) not in (0, 2),
-            "residential units need a layer of houses. Give --houses FILE, or choose other --units": (
-                self.units == "residential" and not self.houses and not self.table
-            ),
-            "where and hazard_field apply to an inventory, and there is none": (self.where or self.hazard_field)
-            and not self.inventory,
-            "graded_positives needs the survey's grades": self.graded_positives and not self.grades,
-            "name at least one sampler and one model": not (self.samplers and self.models),
-        }
-        for message, fault in faults.items():
-            if fault:
+        needs_houses = self.units == "residential" and not self.table
+        faults = [
+            (bool(self.dem) == bool(self.table), "give a DEM or a table of units, and not both"),
+            (self.table and layers, "a table takes no layers and no clip. Give the DEM, with the table as its units"),
+            (len(self.ndvi) not in (0, 2), "ndvi takes two bands: near-infrared, then red"),
+            (needs_houses and not self.houses, "residential units need houses. Give --houses FILE, or other --units"),
+            ((self.where or self.hazard_field) and not self.inventory, "where and hazard_field need an inventory"),
+            (self.graded_positives and not self.grades, "graded_positives needs the survey's grades"),
+            (not (self.samplers and self.models), "name at least one sampler and one model"),
+        ]
+        for is_fault, message in faults:
+            if is_fault:
                 raise InputError(message)
         for name, aside in self.asides.items():
             if isinstance(aside, str) and not (self.table or isinstance(self.units, Source)):
@@ -296,14 +241,8 @@ class Study(_Section):
         """The study with every default filled in, for a file in this folder."""
 
         def relative(source: Source) -> Source:
-            full = source.path.absolute()
-            return Source(
-                Path(os.path.relpath(full.resolve(), folder.resolve()))
-                if full.drive == folder.absolute().drive
-                else full,
-                source.layer,
-                source.field,
-            )
+            path, start = source.path.resolve(), folder.resolve()
+            return replace(source, path=Path(os.path.relpath(path, start)) if path.drive == start.drive else path)
 
         return tomli_w.dumps(self._written(relative))
 
@@ -317,10 +256,11 @@ class Study(_Section):
         Path(path).write_text(self.to_toml(Path(path).parent), "utf-8")
 
     @property
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> list[Source]:
+        """Every file that it names."""
         found: list[Source] = []
-        self._written(lambda source: found.append(source) or source)  # type: ignore[func-returns-value]
-        return iter(found)
+        self._written(found.append)
+        return found
 
     @property
     def asides(self) -> dict[str, Source | str]:
@@ -329,7 +269,9 @@ class Study(_Section):
         named = {name: Source.parse(text) for name, text in own.items() if text}
         return {name: source if source.suffix and not self.table else str(own[name]) for name, source in named.items()}
 
-    def _written(self, move: Any) -> dict[str, Any]:
+    def _written(self, move: Callable[[Source], Any]) -> dict[str, Any]:
+        """The settings as plain values, with each file passed through `move`."""
+
         def plain(value: Any) -> Any:
             if isinstance(value, Source | Choice):
                 return str(move(value) if isinstance(value, Source) else value)

@@ -151,7 +151,7 @@ def _summary(result: HazardMap, stage: Stage) -> dict[str, Any]:
     }
     if score := entry.held_out:
         folds = stage.bench.folds[entry.hazard]
-        summary["held_out"] = score.measures | dict(zip(("auc_low", "auc_high"), score.interval))
+        summary["held_out"] = score.with_interval
         summary["folds"] = {
             "kind": folds.kind,
             "count": folds.count,
@@ -221,7 +221,7 @@ def _images(result: HazardMap, found: dict[str, Array], stage: Stage, folder: Pa
     if not (stage.picture and stage.coarse):
         return {}
     images, ground = {name: stage.painted(values) for name, values in found.items()}, stage.site.ground
-    if isinstance(ground, Cells) or ground.cells:
+    if ground.cells:
         outputs.write_trust(folder, stage.coarse.grid, images, stage.shop.executor)
     if folds := stage.bench.folds.get(result.entry.hazard):
         surveyed = (
@@ -253,6 +253,6 @@ def _draws(result: HazardMap, stage: Stage) -> list[Draw]:
 def _save_model(result: HazardMap, stage: Stage, folder: Path, domain: trust.Applicability | None) -> None:
     model, site = result.entry.model, stage.site
     if model and is_storable(model):
-        cells = site.ground if isinstance(site.ground, Cells) else site.ground.cells
+        cells = site.ground.cells
         definition = site.study.definition() | ({"cell_size": cells.grid.cell_size} if cells else {})
         SavedModel(result.entry.hazard, model, result.zones, definition, domain).save(folder / "model.headscarp")

@@ -67,7 +67,7 @@ def place(inventory: Inventory, ground: Ground, shop: Workshop) -> tuple[pd.Data
     x, y = vectors.anchor_xy(geometry)
     order = np.lexsort((inventory.landslides["kind"].to_numpy(str), shapely.area(geometry), x, y))
     landslides, x, y = inventory.landslides.iloc[order].reset_index(drop=True), x[order], y[order]
-    cells, placement = ground if isinstance(ground, Cells) else ground.cells, shop.study.placement
+    cells, placement = ground.cells, shop.study.placement
     cover = pd.DataFrame({"record": [], "unit": []}, dtype=np.int64)
     if cells and (cells is ground or placement != "interior"):
         cover = _cells_under(geometry[order], cells)

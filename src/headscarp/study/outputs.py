@@ -9,7 +9,7 @@ import pandas as pd
 from headscarp.arrays import Array
 from headscarp.executor import Executor
 from headscarp.grid import Grid, Reader, Tile
-from headscarp.ground import Cells, Ground, Polygons
+from headscarp.ground import Cells, Polygons
 from headscarp.io import styles
 from headscarp.io.write import raster_writer, write_csv, write_features
 from headscarp.maps import trust
@@ -23,7 +23,7 @@ def write_map(
 ) -> None:
     """`more` holds further columns for the units' table."""
     ground, colours = scores.ground, styles.ZONE_COLOURS[len(zones.names)]
-    if cells := _cells(ground):
+    if cells := ground.cells:
         grid, read = _cropped(cells, scores.read)
         write_values(folder / "susceptibility.tif", grid, read, executor, styles.RAMP, 1)
         write_classes(folder / "zones.tif", grid, lambda tile: zones(read(tile)), executor, zones.names, colours)
@@ -38,7 +38,7 @@ def write_map(
 
 def write_combined(folder: Path, maps: Mapping[str, tuple[Scores, Zones]], executor: Executor) -> None:
     mix, ground = Combination(list(maps)), next(iter(maps.values()))[0].ground
-    if cells := _cells(ground):
+    if cells := ground.cells:
         grid, read = _cropped(cells, lambda tile: combined(maps, lambda scores: scores.read(tile)))
         write_classes(folder / "hazards.tif", grid, read, executor, mix.names, mix.colours)
     if isinstance(ground, Polygons):
@@ -83,10 +83,6 @@ def write_classes(
 def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv")
-
-
-def _cells(ground: Ground) -> Cells | None:
-    return ground if isinstance(ground, Cells) else ground.cells
 
 
 def _cropped(cells: Cells, read: Reader) -> tuple[Grid, Reader]:

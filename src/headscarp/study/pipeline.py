@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from headscarp.ground import SURVEYED, Cells
+from headscarp.ground import SURVEYED
 from headscarp.io.folder import safe_name
 from headscarp.io.write import write_csv
 from headscarp.maps.combined import Combination
@@ -80,7 +80,7 @@ def _findings(stage: Stage, maps: Mapping[str, HazardMap], summary: dict[str, An
     hazards = [each.findings for each in maps.values() if each.findings]
     if not picture:
         return Findings(summary, table, site.data.factors, hazards, tables=tables)
-    if cells := site.ground if isinstance(site.ground, Cells) else site.ground.cells:
+    if cells := site.ground.cells:
         beneath = cells.canvas(PICTURE_PIXELS) if cells is not site.ground else picture
         images["elevation"] = beneath.paint(cells.layer("elevation").store.at(beneath.shown)[0])
         images["surveyed"] = beneath.paint(cells.status.at(beneath.shown)[0] == SURVEYED)

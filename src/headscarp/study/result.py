@@ -95,7 +95,7 @@ class Result:
 def summarise(
     study: Study, ground: Ground, factors: Sequence[Factor], hazards: Mapping[str, Any], notes: Notes
 ) -> dict[str, Any]:
-    cells = ground if isinstance(ground, Cells) else ground.cells
+    cells = ground.cells
     kind = "table" if study.table else study.units if isinstance(study.units, str) else "polygons"
     units: dict[str, Any] = {"kind": kind}
     if cells:

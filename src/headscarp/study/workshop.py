@@ -56,7 +56,7 @@ def workshop(
 ) -> Iterator[tuple[Workshop, Folder]]:
     """A workshop whose draft is published in `out` if all goes well."""
     notes = Notes()
-    inputs = [source.existing() for source in expand(list(study.sources))]
+    inputs = [source.existing() for source in expand(study.sources)]
     with Folder(out, job, [*inputs, *also], notes) as folder:
         cache = Cache(folder.cache)
         with Executor(means.jobs, means.progress, means.scheduler, cache.root) as executor:
