@@ -145,7 +145,7 @@ def _fit_and_score(x: np.ndarray, rows: np.ndarray, name: str, seed: int, labels
     )
     y = np.repeat([1, 0], len(rows) // 2)
     train, test = model_selection.train_test_split(np.arange(len(rows)), test_size=0.3, stratify=y, random_state=seed)
-    settings = {**MODELS[name].preset(y[train].sum()), **({"probability": True} if name == "svm" else {})}
+    settings = {**MODELS[name].preset(int(y[train].sum())), **({"probability": True} if name == "svm" else {})}
     scores = (
         dict(zip(MODELS, kinds))[name](random_state=seed, **settings)
         .fit(x[rows[train]], y[train])

@@ -51,17 +51,12 @@ def tuning(inputs: Inputs) -> Rows:
 
 
 def _our_flow(dem: Path) -> Callable[[], float]:
-    from headscarp.errors import Notes
-    from headscarp.executor import Executor
-    from headscarp.io.rasters import open_dem
-    from headscarp.io.source import Source
-    from headscarp.study.dem_jobs import read_heights
+    from headscarp.grid import Grid
     from headscarp.terrain.flow import catchment_area, route
 
-    opened = open_dem([Source(dem)], Notes())
-    with Executor() as executor:
-        z = read_heights(opened, executor)
-    return lambda: catchment_area(route(z, opened.grid), z, opened.grid).max() / opened.grid.cell_size**2
+    z = read(dem)
+    grid = Grid.plain(z.shape, 1)
+    return lambda: catchment_area(route(z, grid), z, grid).max()
 
 
 def _topotoolbox(dem: Path) -> Callable[[], float]:

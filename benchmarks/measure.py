@@ -38,6 +38,8 @@ def measure(side: Callable[..., Callable[[], Any]], *arguments: Any, repeats: in
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
         seconds, answer = future.result()
+        for idle in process.children():  # a peer's pool of workers would keep it waiting for minutes
+            idle.terminate()
     return Measured(seconds, (peak - harness) / 1e6, answer)
 
 

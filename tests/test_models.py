@@ -115,7 +115,7 @@ def test_the_swarm_finds_the_optimum_scores_no_point_twice_and_stops():
 def test_inner_folds_never_part_the_repeats_of_a_unit():
     sample = draw(methods.Choice("background"), DATA, "slide", 0)
     for training, test in Problem(sample.units.values, sample.labels, sample.weights, sample.units.ids, 0).folds(5):
-        assert not set(training.ids[training.y == 1]) & set(test.ids[test.y == 1])
+        assert not set(training.ids) & set(test.ids)
 
 
 @pytest.mark.parametrize(

@@ -221,12 +221,16 @@ class Sample:
 
 
 def places(labels: Array, ids: Array, rng: np.random.Generator) -> Array:
-    """Each row's random place in [0, 1) within its class, for stratified splits. Repeats of a unit share theirs."""
-    found = np.empty(len(labels))
-    for rows in (labels == 1, labels == 0):
-        distinct, which = np.unique(ids[rows], return_inverse=True)
-        found[rows] = (rng.permutation(len(distinct))[which] + 0.5) / len(distinct)
-    return found
+    """Each row's random place in [0, 1), evenly spread within each class, for stratified splits.
+
+    All rows of a unit share one. A background holds the positive units too, and a model that had met a unit only
+    as ground would rank it low when tested on its landslides.
+    """
+    distinct, which = np.unique(ids, return_inverse=True)
+    found, is_positive = np.empty(len(distinct)), np.bincount(which, labels) > 0
+    for group in (is_positive, ~is_positive):
+        found[group] = (rng.permutation(group.sum()) + 0.5) / group.sum()
+    return found[which]
 
 
 def even_rows(labels: Array, weights: Array, rng: np.random.Generator, most: int | None = None) -> Array:

@@ -1,8 +1,10 @@
 """Writing maps: rasters where there is a DEM, and tables where the units are not cells."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
@@ -33,7 +35,8 @@ def write_map(
             "zone": np.array(zones.names)[zones(scores.values) - 1],
             **(more or {}),
         }
-        _write_units(folder / "units", ground, columns, "zone", zones.names, colours)
+        style = styles.vector_style("zone", zones.names, colours, ground.has_outlines)
+        _write_units(folder / "units", ground.in_input_order(columns), style, executor)
 
 
 def write_combined(folder: Path, maps: Mapping[str, tuple[Scores, Zones]], executor: Executor) -> None:
@@ -43,7 +46,14 @@ def write_combined(folder: Path, maps: Mapping[str, tuple[Scores, Zones]], execu
         write_classes(folder / "hazards.tif", grid, read, executor, mix.names, mix.colours)
     if isinstance(ground, Polygons):
         names = np.array(mix.names)[combined(maps, lambda scores: scores.values) - 1]
-        _write_units(folder / "hazards", ground, {"high_hazards": names}, "high_hazards", mix.names, mix.colours)
+        frame = ground.in_input_order({"high_hazards": names})
+        frame = frame.drop(columns=[f.name for f in ground.factors if f.used], errors="ignore")  # each hazard has them
+        _write_units(
+            folder / "hazards",
+            frame,
+            styles.vector_style("high_hazards", mix.names, mix.colours, ground.has_outlines),
+            executor,
+        )
 
 
 def combined(maps: Mapping[str, tuple[Scores, Zones]], values: Callable[[Scores], Array]) -> Array:
@@ -92,12 +102,8 @@ def _cropped(cells: Cells, read: Reader) -> tuple[Grid, Reader]:
     return cells.grid.part(cells.extent), shifted
 
 
-def _write_units(
-    stem: Path, ground: Polygons, columns: dict[str, Array], styled: str, names: Sequence[str], colours: Sequence[str]
-) -> None:
-    frame = ground.in_input_order(columns)
-    write_csv(pd.DataFrame(frame.drop(columns="geometry")), stem.with_suffix(".csv"))
+def _write_units(stem: Path, frame: gpd.GeoDataFrame, style: str, executor: Executor) -> None:
+    writers = [partial(write_csv, pd.DataFrame(frame.drop(columns="geometry")), stem.with_suffix(".csv"))]
     if frame.crs and frame.geometry.notna().any():
-        write_features(
-            frame, stem.with_suffix(".gpkg"), styles.vector_style(styled, names, colours, ground.has_outlines)
-        )
+        writers.append(partial(write_features, frame, stem.with_suffix(".gpkg"), style))
+    executor.each(lambda write: write(), writers)
