@@ -253,6 +253,7 @@ def test_the_users_own_classifier_and_sampler(tmp_path):
     result = hs.Study(table=tmp_path / "t.csv", label="failed", **own).run(tmp_path / "out")
     assert result.comparison["sampler"].tolist() == ["random:ratio=0.3"] * 2 + ["gentlest"] * 2
     assert (result.comparison["held_out_auc"] > 0.65).all()
+    assert "samplers take them all" in repr(result)
     assert "<table" in result._repr_html_()
     assert hs.Result.load(tmp_path / "out").comparison["held_out_auc"].to_numpy() == pytest.approx(
         result.comparison["held_out_auc"]

@@ -88,14 +88,23 @@ def draw(choice: Choice, data: Dataset, hazard: str, seed: int) -> Sample:
     return _draw(choice, data, hazard, seed, **choice.settings)
 
 
+def takes_whole_pool(choice: Choice, data: Dataset, hazard: str) -> bool:
+    """Whether the pool is too small for the sampler to have any choice."""
+    wanted = Task(data, hazard, choice.settings.get("ratio", 1), np.random.default_rng(0)).count
+    free = np.count_nonzero(data.units.weight) - np.count_nonzero(
+        among(data.occupied, data.units.ids[data.units.weight > 0])
+    )
+    return bool(free <= wanted) and (choice.own is not None or choice.name not in _OWN_POOL)
+
+
 def _draw(choice: Choice, data: Dataset, hazard: str, seed: int, *, ratio: float = 1, **settings: Any) -> Sample:
-    task, own_pool = Task(data, hazard, ratio, np.random.default_rng(seed)), choice.name in _OWN_POOL and not choice.own
+    task = Task(data, hazard, ratio, np.random.default_rng(seed))
     if len(task.positives) < 2:
         raise SamplingError("the landslides to learn from all lie in one unit. Use smaller units")
-    negatives = sampler_of(choice)(task, **settings) if own_pool or len(task.pool) > task.count else task.pool
+    negatives = task.pool if takes_whole_pool(choice, data, hazard) else sampler_of(choice)(task, **settings)
     if len(negatives) < 2:
         raise SamplingError(f"only {len(negatives)} units are left to be negatives")
     negatives = negatives.take(np.argsort(negatives.ids))
-    if choice.name == "background" and own_pool:
+    if choice.name == "background" and choice.own is None:
         return Sample(data.positives(hazard, repeated=True), negatives, background=True)
     return Sample(task.positives, negatives)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from headscarp.maps.saved import MODEL_TYPES
@@ -47,6 +48,7 @@ def fit_entries(site: Site, shop: Workshop) -> tuple[Bench, list[Entry]]:
     bench = Bench(
         data, scored, folds, study.seed, study.screen, data.row(study.bias) if study.bias else None, study.search
     )
+    _remark_on_small_pools(site, shop)
     run = _Runner(bench, shop)
     if is_scored:
         entries = comparison.compare(bench, site.hazards, study.samplers, study.models, study.seeds, run)
@@ -65,6 +67,15 @@ def best_by_sampler(entries: Sequence[Entry], hazard: str) -> list[Entry]:
         if entry.hazard == hazard and not entry.failure:
             best.setdefault(str(entry.sampler), entry)
     return list(best.values())
+
+
+def _remark_on_small_pools(site: Site, shop: Workshop) -> None:
+    for hazard, sampler in product(site.hazards, site.study.samplers):
+        if contract.takes_whole_pool(sampler, site.data, hazard):
+            shop.notes.remark(
+                f"For {hazard}, there are too few units without a record to choose from, so samplers take them all. "
+                "To compare samplers here, give each a lower ratio, as in random:ratio=0.2."
+            )
 
 
 class _Runner:
