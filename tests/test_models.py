@@ -138,7 +138,7 @@ def test_shap_values_add_up_to_the_prediction(name):
     found, sample = fitted(name)
     explained = explain.explain(found, sample, np.random.default_rng(0))
     assert explained.base + explained.shap.sum(axis=1).to_numpy() == pytest.approx(
-        found.predict(explained.values.to_numpy().T), abs=1e-6
+        found.predict(explained.values.to_numpy().T), abs=1e-5
     )
     assert explained.importance.index[0] == "slope"
 

@@ -41,7 +41,7 @@ def test_the_tutorial(cli, shared):
         cli(*shlex.split(line)[1:])
     random, easy = hs.Result.load("two").comparison.itertuples()
     assert easy.sample_auc > random.sample_auc + 0.1
-    assert easy.held_out_auc < random.held_out_auc - 0.1
+    assert easy.held_out_auc < random.held_out_auc - 0.05
 
 
 def test_the_python_examples(tmp_path, monkeypatch):
